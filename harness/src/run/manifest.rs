@@ -1,0 +1,240 @@
+//! What a run set out to measure, with what, and where.
+//! Fields added later must have a default, so that stored runs keep opening.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::MANIFEST_FILE;
+
+/// The version of the folder format that this release writes.
+pub const FORMAT: u32 = 1;
+/// The id, and the runtime, of the cell that all others are divided by.
+pub const NATIVE: &str = "native";
+/// The id, and the mode, of the second native process, whose true slowdown is 1.
+pub const CONTROL: &str = "control";
+
+/// The description of a run. It holds no home path, user name or host name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    pub format: u32,
+    /// The wasmgauge version that wrote the run.
+    pub wasmgauge: String,
+    /// RFC 3339, in UTC.
+    pub started: String,
+    pub finished: bool,
+    /// The arguments of `bench` that select and plan this run, with local paths replaced.
+    pub arguments: Vec<String>,
+    pub host: Host,
+    pub suite: Suite,
+    /// Versions by tool name.
+    pub toolchains: BTreeMap<String, String>,
+    pub plan: Plan,
+    pub tests: Vec<Test>,
+    /// Every selected cell, measured or not, with [`NATIVE`] and [`CONTROL`] if there is a native build.
+    pub cells: Vec<Cell>,
+    /// Wall time by stage: `fetch`, `build`, `precompile`, `measure`.
+    pub stage_seconds: BTreeMap<String, f64>,
+    /// What a reader of any table of this run must know.
+    pub warnings: Vec<String>,
+}
+
+/// The machine that measured.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Host {
+    pub cpu: String,
+    /// A digest of the CPU's model and instruction sets.
+    pub cpu_id: String,
+    pub os: String,
+    pub arch: String,
+    /// How many cores measured at once.
+    pub cores: u32,
+    pub pinned: bool,
+}
+
+/// The workload.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Suite {
+    pub name: String,
+    pub version: String,
+    /// A digest of the sources and of how they are built.
+    pub digest: String,
+    /// How many tests the whole suite has. A run of fewer is a score of its own.
+    pub total_tests: usize,
+    /// Whether the run's tests are the suite's fixed `quick` list.
+    pub quick: bool,
+}
+
+/// How the samples were taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Live guests take turns on one core.
+    #[default]
+    Lockstep,
+    /// The suite's own benchmark mode, one process a test.
+    Upstream,
+    /// Whole processes of a user's module, timed from outside.
+    Process,
+    /// Somebody else's results: one value a test, in an unknown unit.
+    Imported,
+}
+
+/// The sampling plan, fixed before the first sample.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    pub method: Method,
+    pub rounds: u32,
+    pub seed: u64,
+    pub batch_micros: u64,
+    pub timeout_seconds: u64,
+    /// The iterations of [`Method::Upstream`].
+    pub iterations: Option<u32>,
+    pub max_memory_mib: Option<u64>,
+    /// The ids of the cells that are measured together, by group number.
+    /// [`NATIVE`] joins every group and is not listed.
+    pub groups: BTreeMap<u32, Vec<String>>,
+    pub shard: Option<Shard>,
+}
+
+/// One part of a run that several machines share; `index` counts from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: u32,
+    pub count: u32,
+}
+
+/// One test of the suite.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Test {
+    pub name: String,
+    pub family: String,
+    /// The rounds that measure it, counting from 1. Long tests skip some.
+    pub rounds: Vec<u32>,
+    /// A rough native time for one iteration, used for planning only.
+    pub planned_nanos: u64,
+    /// The suite's explanation of why this test can run faster than native.
+    pub beats_native: Option<String>,
+}
+
+/// One release in one mode on one variant.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cell {
+    /// The key of this cell's rows in the CSV files.
+    pub id: String,
+    pub runtime: String,
+    /// The true version of what ran, or the user's label of a local install.
+    pub version: String,
+    pub mode: String,
+    pub variant: String,
+    /// The year whose slot in the study this release fills.
+    pub year: Option<u16>,
+    /// False for the runtime's default mode, which is the study's.
+    pub other_mode: bool,
+    pub interpreter: bool,
+    pub origin: Origin,
+    /// Flags and variables that the user added.
+    pub extras: Vec<String>,
+    pub module_digest: String,
+    /// The WebAssembly features that the module really uses.
+    pub features: Vec<String>,
+    /// The id of the cell that ran an identical module in this one's place.
+    pub same_as: Option<String>,
+    /// The compile steps and the run command, with placeholders for paths.
+    pub commands: Vec<String>,
+    /// CPU time of the ahead-of-time compilation.
+    pub compile_nanos: Option<u64>,
+    pub compiled_bytes: Option<u64>,
+    /// Why the cell was not measured at all.
+    pub problem: Option<Problem>,
+}
+
+/// Where a release came from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    /// For example `archive`, `pypi`, `debian sid` or `local`; empty if the release could not be had.
+    pub source: String,
+    /// Built by a distribution or a user, perhaps with another compiler back end than the maker's.
+    pub third_party: bool,
+    /// The catalog's release that this one replaces.
+    pub stands_in_for: Option<String>,
+    /// What the program says of itself, which can be wrong.
+    pub reported_version: Option<String>,
+    pub digest: String,
+    /// What the user says of a local build, such as its commit.
+    pub note: Option<String>,
+}
+
+/// A status that keeps a cell from being measured, and its cause.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub status: Status,
+    pub reason: String,
+}
+
+/// The state of a cell or test. The first that applies is the one shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Unavailable,
+    Unsupported,
+    Failed,
+    Suspect,
+    Partial,
+    Ok,
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Manifest {
+    /// Reads the manifest of the run in `folder`.
+    pub fn read(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let path = folder.join(MANIFEST_FILE);
+        if !path.is_file() {
+            bail!(
+                "{} is not a run folder: it has no {MANIFEST_FILE}. `bench` and `import` write run folders",
+                folder.display()
+            );
+        }
+        let unreadable = || format!("cannot read {}", path.display());
+        let text = std::fs::read_to_string(&path).with_context(unreadable)?;
+        let Versioned { format } = serde_json::from_str(&text).with_context(unreadable)?;
+        ensure!(
+            format <= FORMAT,
+            "{} has format {format}, and this release reads up to {FORMAT}: upgrade wasmgauge",
+            folder.display()
+        );
+        serde_json::from_str(&text).with_context(unreadable)
+    }
+
+    /// Replaces the manifest in `folder` in one step.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let path = folder.join(MANIFEST_FILE);
+        let draft = path.with_extension("tmp");
+        std::fs::write(&draft, serde_json::to_string_pretty(self)? + "\n")
+            .and_then(|()| std::fs::rename(&draft, &path))
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// The cell with this id.
+    pub fn cell(&self, id: &str) -> Option<&Cell> {
+        self.cells.iter().find(|cell| cell.id == id)
+    }
+}
