@@ -1,4 +1,16 @@
 //! Turns a wasmgauge run folder into statistics, tables and charts.
 //! It starts no process and knows no runtime.
 
+mod analysis;
 pub mod run;
+mod selection;
+mod stats;
+mod table;
+mod views;
+mod words;
+
+pub use analysis::{Analysis, CellResult};
+pub use selection::{Selection, Spec, unknown};
+pub use stats::Estimate;
+pub use table::{Format, Table};
+pub use views::View;

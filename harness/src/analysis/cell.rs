@@ -1,0 +1,166 @@
+//! One cell's result: its status, its slowdown, its costs and its names.
+
+use std::collections::BTreeSet;
+
+use super::TestResult;
+use crate::run::{CONTROL, Cell, Cost, NATIVE, Status, Test};
+use crate::stats::{Estimate, LogMean, median};
+use crate::words::{count, list};
+
+/// What a run found out about one cell.
+#[derive(Clone, Debug)]
+pub struct CellResult {
+    pub cell: Cell,
+    pub status: Status,
+    /// The geometric mean over the tests that count in this cell.
+    pub slowdown: Option<Estimate>,
+    /// Why the status is not `ok`.
+    pub reason: Option<String>,
+    /// In the order of the analysis's tests.
+    pub(crate) tests: Vec<TestResult>,
+    /// The group that measured it, if that was a single one.
+    pub(crate) group: Option<u32>,
+    /// The variant whose identical module ran in this one's place.
+    pub(crate) twin: Option<String>,
+    pub(crate) is_reference: bool,
+    pub(crate) startup_nanos: Option<f64>,
+    pub(crate) peak_bytes: Option<u64>,
+}
+
+/// All that goes into a [`CellResult`].
+pub(super) struct Inputs<'a> {
+    pub cell: &'a Cell,
+    /// The cell that was measured: `cell` itself, or its twin.
+    pub source: &'a Cell,
+    pub is_reference: bool,
+    pub results: &'a [TestResult],
+    pub reference: Option<&'a [TestResult]>,
+    pub groups: &'a BTreeSet<u32>,
+    pub costs: &'a [&'a Cost],
+    pub tests: &'a [Test],
+    pub finished: bool,
+}
+
+impl Inputs<'_> {
+    pub fn result(&self) -> CellResult {
+        let problem = self.cell.problem.as_ref().or(self.source.problem.as_ref());
+        let tests = match problem {
+            Some(_) => vec![TestResult::default(); self.tests.len()],
+            None => self.results.to_vec(),
+        };
+        let (status, reason) = match (problem, tests.iter().filter(|test| test.counts()).count()) {
+            (Some(problem), _) => (problem.status, Some(problem.reason.clone())),
+            (None, 0) => (Status::Failed, Some(self.shortfall())),
+            (None, counted) if counted < tests.len() => (Status::Partial, Some(self.shortfall())),
+            (None, _) => (Status::Ok, None),
+        };
+        let mean = LogMean::of(tests.iter().map(|test| &test.ratios[..]));
+        let mut startups: Vec<f64> = self.costs.iter().filter_map(|cost| Some(cost.startup_nanos? as f64)).collect();
+        let result = CellResult {
+            cell: Cell {
+                compile_nanos: self.cell.compile_nanos.or(self.source.compile_nanos),
+                compiled_bytes: self.cell.compiled_bytes.or(self.source.compiled_bytes),
+                ..self.cell.clone()
+            },
+            status,
+            slowdown: None,
+            reason,
+            tests,
+            group: self.groups.first().copied().filter(|_| self.groups.len() == 1),
+            twin: (self.source.id != self.cell.id).then(|| self.source.variant.clone()),
+            is_reference: self.is_reference,
+            startup_nanos: median(&mut startups),
+            peak_bytes: self.costs.iter().filter_map(|cost| cost.peak_bytes).max(),
+        };
+        CellResult { slowdown: mean.map(|mean| result.shown(mean.ratio())), ..result }
+    }
+
+    /// Says which tests do not count, and why.
+    fn shortfall(&self) -> String {
+        let (mut failed, mut unanchored, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+        for (place, (test, result)) in self.tests.iter().zip(self.results).enumerate() {
+            if result.failure.is_some() {
+                failed.push(&test.name);
+            } else if self.reference.is_some_and(|reference| reference[place].failure.is_some()) {
+                unanchored.push(&test.name);
+            } else if !result.counts() {
+                missing.push(&test.name);
+            }
+        }
+        let absent = if self.finished { "no result for" } else { "the run has not reached" };
+        let kinds = [("failed", &failed), ("the reference failed", &unanchored), (absent, &missing)];
+        let mut parts: Vec<String> = (kinds.iter().filter(|(_, names)| !names.is_empty()))
+            .map(|(what, names)| format!("{what} {} ({})", count(names.len(), "test"), list(names.iter())))
+            .collect();
+        if failed.len() == self.tests.len() {
+            parts
+                .extend(self.results.first().and_then(|first| first.failure.as_ref()).map(|failure| failure.1.clone()));
+        }
+        parts.join("; ")
+    }
+}
+
+impl CellResult {
+    pub(crate) fn is_control(&self) -> bool {
+        self.cell.runtime == NATIVE && self.cell.mode == CONTROL
+    }
+
+    /// One of this cell's slowdowns as it is shown: the reference's are 1 by definition, not by measuring.
+    pub(crate) fn shown(&self, slowdown: Estimate) -> Estimate {
+        Estimate { interval: slowdown.interval.filter(|_| !self.is_reference), ..slowdown }
+    }
+
+    /// How many tests count.
+    pub(crate) fn counted(&self) -> usize {
+        self.tests.iter().filter(|test| test.counts()).count()
+    }
+
+    /// The runtime and its version, with the mode unless that is the default.
+    pub(crate) fn release(&self) -> String {
+        let Cell { id, runtime, version, mode, other_mode, .. } = &self.cell;
+        if self.is_control() {
+            return format!("{runtime} ({id})");
+        }
+        let version = if version.is_empty() || id == NATIVE { String::new() } else { format!(" {version}") };
+        let mode = if *other_mode { format!(" ({mode})") } else { String::new() };
+        format!("{runtime}{version}{mode}")
+    }
+
+    /// The variant, which native has none of.
+    pub(crate) fn variant(&self) -> &str {
+        if self.cell.runtime == NATIVE { "" } else { &self.cell.variant }
+    }
+
+    /// The cell's name in a sentence.
+    pub(crate) fn label(&self) -> String {
+        match self.variant() {
+            "" => self.release(),
+            variant => format!("{} on {variant}", self.release()),
+        }
+    }
+
+    /// The release, with the signs that the notes under a table explain.
+    pub(crate) fn marked_release(&self) -> String {
+        let Cell { origin, extras, .. } = &self.cell;
+        let marks = [(origin.stands_in_for.is_some(), "*"), (origin.third_party, "†"), (!extras.is_empty(), "‡")];
+        marks.iter().filter(|mark| mark.0).fold(self.release(), |name, mark| name + mark.1)
+    }
+
+    /// The variant, with a sign if it shares another's measurement.
+    pub(crate) fn marked_variant(&self) -> String {
+        format!("{}{}", self.variant(), if self.twin.is_some() { "°" } else { "" })
+    }
+
+    /// What the signs say, for formats that have no notes.
+    pub(crate) fn caveats(&self) -> String {
+        let Cell { origin, extras, .. } = &self.cell;
+        let caveats = [
+            origin.stands_in_for.as_ref().map(|version| format!("stands in for {version}")),
+            origin.third_party.then(|| format!("not the maker's build ({})", origin.source)),
+            (!extras.is_empty()).then(|| format!("run with {}", extras.join(" "))),
+            self.twin.as_ref().map(|variant| format!("same module as {variant}")),
+            origin.note.clone(),
+        ];
+        caveats.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    }
+}

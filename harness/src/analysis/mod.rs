@@ -1,0 +1,98 @@
+//! A run reduced to results by cell and test, from which every table is made.
+
+mod cell;
+mod reduce;
+mod remarks;
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+pub use cell::CellResult;
+pub(crate) use reduce::TestResult;
+
+use crate::Selection;
+use crate::run::{Cell, Manifest, NATIVE, Run, Status, Test};
+use crate::words::group_by;
+use reduce::Reduction;
+
+/// The results of the selected cells on the selected tests.
+#[derive(Clone, Debug)]
+pub struct Analysis {
+    pub(crate) manifest: Manifest,
+    pub(crate) tests: Vec<Test>,
+    pub(crate) native: Option<CellResult>,
+    /// The name of the cell that takes native's place in a run without one.
+    pub(crate) fastest: Option<String>,
+    cells: Vec<CellResult>,
+}
+
+impl Analysis {
+    /// Analyses what `selection` keeps of `run`. Controls are always kept.
+    pub fn new(run: &Run, selection: &Selection) -> Result<Self> {
+        let all = &run.manifest.cells;
+        let tests = selection.tests(&run.manifest.tests)?;
+        let selectable: Vec<&Cell> = all.iter().filter(|cell| cell.runtime != NATIVE).collect();
+        let selected: HashSet<&str> = selection.cells(&selectable)?.iter().map(|cell| cell.id.as_str()).collect();
+        let kept: Vec<&Cell> =
+            all.iter().filter(|cell| cell.runtime == NATIVE || selected.contains(&*cell.id)).collect();
+
+        let places: HashMap<&str, usize> = all.iter().map(|cell| cell.id.as_str()).zip(0..).collect();
+        let source = |cell: &Cell| *cell.same_as.as_deref().and_then(|id| places.get(id)).unwrap_or(&places[&*cell.id]);
+        let mut reduction = Reduction::new(run, &tests);
+        let reference = reduction.reference(run, kept.iter().map(|cell| source(cell)));
+        if let Some(reference) = reference {
+            reduction.divide_by(reference);
+        }
+
+        let costs: HashMap<_, _> = group_by(&run.costs, |cost| cost.cell.as_str()).into_iter().collect();
+        let results = kept.iter().map(|&cell| {
+            let place = source(cell);
+            cell::Inputs {
+                cell,
+                source: &all[place],
+                is_reference: reference == Some(place),
+                results: &reduction.results[place],
+                reference: reference.map(|reference| &reduction.results[reference][..]),
+                groups: &reduction.groups[place],
+                costs: costs.get(&*all[place].id).map_or(&[], |costs| costs),
+                tests: &tests,
+                finished: run.manifest.finished,
+            }
+            .result()
+        });
+        let (mut native, cells): (Vec<_>, Vec<_>) = results.partition(|result| result.cell.id == NATIVE);
+        let fastest = cells.iter().find(|result| result.is_reference).map(CellResult::label);
+        Ok(Self { manifest: run.manifest.clone(), tests, native: native.pop(), fastest, cells })
+    }
+
+    /// The selected cells and the controls, in the manifest's order. Native is not among them.
+    pub fn cells(&self) -> &[CellResult] {
+        &self.cells
+    }
+
+    /// Whether any cell but a control has a slowdown.
+    pub fn measured_any(&self) -> bool {
+        self.subjects().any(|cell| cell.slowdown.is_some())
+    }
+
+    /// Whether any cell is failed, suspect or partial.
+    pub fn any_failed(&self) -> bool {
+        self.cells.iter().any(|cell| matches!(cell.status, Status::Failed | Status::Suspect | Status::Partial))
+    }
+
+    /// The cells that the run is about: all but the controls.
+    pub(crate) fn subjects(&self) -> impl Iterator<Item = &CellResult> {
+        self.cells.iter().filter(|cell| !cell.is_control())
+    }
+
+    /// Native, if there is one, and then the cells.
+    pub(crate) fn with_native(&self) -> impl Iterator<Item = &CellResult> {
+        self.native.iter().chain(&self.cells)
+    }
+
+    /// What a slowdown of 1 means, in words.
+    pub(crate) fn reference(&self) -> &'static str {
+        if self.fastest.is_some() { "the fastest cell" } else { "native" }
+    }
+}

@@ -1,0 +1,41 @@
+//! Groups of columns that several views share.
+
+use crate::table::{Builder, Value};
+use crate::{CellResult, Estimate};
+
+impl<'a, Item> Builder<'a, Item> {
+    /// The columns that name a release in one mode.
+    pub fn release(self, cell: impl Fn(&'a Item) -> &'a CellResult) -> Self {
+        self.shown("runtime", |item| cell(item).marked_release())
+            .data("runtime", |item| &*cell(item).cell.runtime)
+            .data("version", |item| &*cell(item).cell.version)
+            .data("mode", |item| &*cell(item).cell.mode)
+    }
+
+    /// The columns that name a cell.
+    pub fn cell(self, cell: impl Fn(&'a Item) -> &'a CellResult) -> Self {
+        self.release(&cell)
+            .shown("variant", |item| cell(item).marked_variant())
+            .data("variant", |item| &*cell(item).cell.variant)
+    }
+
+    /// The ends of an interval, for programs.
+    pub fn bounds(self, prefix: &str, estimate: impl Fn(&'a Item) -> Option<Estimate>) -> Self {
+        self.data(&format!("{prefix}low"), |item| Some(Value::Ratio(estimate(item)?.interval?.0)))
+            .data(&format!("{prefix}high"), |item| Some(Value::Ratio(estimate(item)?.interval?.1)))
+    }
+
+    /// A slowdown and its interval.
+    pub fn slowdown(self, estimate: impl Fn(&'a Item) -> Option<Estimate>) -> Self {
+        self.both("slowdown", |item| Some(Value::Ratio(estimate(item)?.value)))
+            .shown("95% interval", |item| Value::interval(estimate(item)?))
+            .bounds("", estimate)
+    }
+
+    /// What programs need in place of the notes under a table.
+    pub fn remarks(self, cell: impl Fn(&'a Item) -> &'a CellResult) -> Self {
+        self.data("year", |item| cell(item).cell.year.map(usize::from))
+            .data("reason", |item| cell(item).reason.clone())
+            .data("note", |item| cell(item).caveats())
+    }
+}

@@ -1,0 +1,67 @@
+//! The questions that a run answers, each as a table.
+
+mod columns;
+mod overheads;
+mod published;
+mod results;
+
+use crate::{Analysis, CellResult, Table};
+
+/// Which table to make.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+pub enum View {
+    /// Each cell's slowdown
+    #[default]
+    Cells,
+    /// Each test's time and slowdown in each cell
+    Tests,
+    /// Each cell's slowdown by family of tests
+    Families,
+    /// Compile time, size, start-up and memory
+    Costs,
+    /// How long tests took to settle
+    Warmup,
+    /// The releases by year
+    Versions,
+    /// The baseline variant's slowdown by year
+    Baseline,
+    /// Each release's best build
+    Best,
+    /// The newest releases, ranked by their best build
+    Ranking,
+    /// The newest releases by variant
+    Features,
+    /// What failed or did not run, and why
+    Failures,
+    /// Each release against the one before it
+    History,
+}
+
+impl Analysis {
+    /// The table of `view`, with the study's own figures beside ours if `published`.
+    pub fn table(&self, view: View, published: bool) -> Table {
+        let mut table = match view {
+            View::Tests => results::tests(self),
+            View::Families => results::families(self),
+            View::Costs => overheads::costs(self),
+            View::Warmup => overheads::warmup(self),
+            View::Failures => overheads::failures(self),
+            _ => results::cells(self, published),
+        };
+        if published {
+            use View::{Baseline, Best, Cells, Features, Ranking, Versions};
+            table.notes.push(self.credit(matches!(view, Cells | Versions | Baseline | Best | Ranking | Features)));
+        }
+        table
+    }
+
+    fn title(&self, subject: &str) -> String {
+        format!("{subject} ({} = 1, lower is better): {}", self.reference(), self.workload())
+    }
+
+    /// The notes under a table of the slowdowns of `cells`.
+    fn notes(&self, cells: &[&CellResult]) -> Vec<String> {
+        [self.score_notes(), CellResult::mark_notes(cells), CellResult::status_notes(cells)].concat()
+    }
+}

@@ -1,0 +1,94 @@
+//! The views of what a slowdown leaves out: costs, warm-up and failures.
+
+use crate::run::Status;
+use crate::stats::median;
+use crate::table::{Builder, Table, Value};
+use crate::words::list;
+use crate::{Analysis, CellResult};
+
+fn measured(analysis: &Analysis) -> Vec<&CellResult> {
+    analysis.with_native().filter(|cell| cell.slowdown.is_some() && !cell.is_control()).collect()
+}
+
+pub(super) fn costs(analysis: &Analysis) -> Table {
+    let cells = measured(analysis);
+    let compile = |cell: &&CellResult| cell.cell.compile_nanos.map(|nanos| Value::Nanos(nanos as f64));
+    let size = |cell: &&CellResult| cell.cell.compiled_bytes.map(Value::Bytes);
+    let startup = |cell: &&CellResult| cell.startup_nanos.map(Value::Nanos);
+    let peak = |cell: &&CellResult| cell.peak_bytes.map(Value::Bytes);
+    let meaning = "Compile is the CPU time of compiling ahead of time; a runtime without that step compiles in its \
+                   start-up or warm-up. Start-up is the median over processes, and memory the highest peak.";
+    Builder::new(format!("Costs: {}", analysis.workload()), &cells)
+        .cell(|cell| cell)
+        .shown("compile", compile)
+        .shown("size", size)
+        .shown("start-up", startup)
+        .shown("memory", peak)
+        .data("compile_nanos", compile)
+        .data("compiled_bytes", size)
+        .data("startup_nanos", startup)
+        .data("peak_bytes", peak)
+        .data("note", |cell| cell.caveats())
+        .notes([meaning.to_owned()])
+        .notes(CellResult::mark_notes(&cells))
+        .finish()
+}
+
+pub(super) fn warmup(analysis: &Analysis) -> Table {
+    let times = |cell: &CellResult| -> Vec<(f64, &str)> {
+        let tests = cell.tests.iter().zip(&analysis.tests);
+        tests.filter_map(|(result, test)| Some((result.warmup_nanos?, test.name.as_str()))).collect()
+    };
+    let cells: Vec<_> = measured(analysis).into_iter().filter(|cell| !times(cell).is_empty()).collect();
+    let typical =
+        |cell: &&CellResult| median(&mut times(cell).iter().map(|it| it.0).collect::<Vec<_>>()).map(Value::Nanos);
+    let longest = |cell: &CellResult| times(cell).into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+    let meaning = "Warm-up is the time that a test ran before it was measured. An unsettled test reached the limit \
+                   first, and may be faster in steady state.";
+    let unsettled = cells.iter().map(|cell| (cell, analysis.unsettled(cell))).filter(|(_, tests)| !tests.is_empty());
+    Builder::new(format!("Warm-up: {}", analysis.workload()), &cells)
+        .cell(|cell| cell)
+        .shown("median", typical)
+        .data("median_nanos", typical)
+        .shown("longest", |cell| Some(Value::Nanos(longest(cell)?.0)))
+        .data("longest_nanos", |cell| Some(Value::Nanos(longest(cell)?.0)))
+        .shown("in test", |cell| Some(longest(cell)?.1))
+        .data("longest_test", |cell| Some(longest(cell)?.1))
+        .both("unsettled", |cell| analysis.unsettled(cell).len())
+        .data("unsettled_tests", |cell| analysis.unsettled(cell).join(" "))
+        .data("note", |cell| cell.caveats())
+        .notes([meaning.to_owned()])
+        .notes(unsettled.map(|(cell, tests)| format!("Unsettled in {}: {}.", cell.label(), list(tests))))
+        .notes(CellResult::mark_notes(&cells))
+        .finish()
+}
+
+pub(super) fn failures(analysis: &Analysis) -> Table {
+    struct Row<'a> {
+        cell: &'a CellResult,
+        test: &'a str,
+        kind: String,
+        reason: &'a str,
+    }
+    let cells: Vec<_> = analysis.with_native().filter(|cell| cell.status != Status::Ok).collect();
+    let mut rows = Vec::new();
+    for &cell in &cells {
+        for (test, result) in analysis.tests.iter().zip(&cell.tests) {
+            if let Some((kind, reason)) = &result.failure {
+                rows.push(Row { cell, test: &test.name, kind: kind.to_string(), reason });
+            }
+        }
+        if cell.tests.iter().any(|result| !result.counts() && result.failure.is_none()) {
+            let reason = cell.reason.as_deref().unwrap_or_default();
+            rows.push(Row { cell, test: "", kind: cell.status.to_string(), reason });
+        }
+    }
+    Builder::new(format!("Failures: {}", analysis.workload()), &rows)
+        .cell(|row| row.cell)
+        .both("test", |row| row.test)
+        .both("kind", |row| &*row.kind)
+        .data("status", |row| row.cell.status.to_string())
+        .both("reason", |row| row.reason)
+        .notes(CellResult::mark_notes(&cells))
+        .finish()
+}

@@ -1,0 +1,127 @@
+//! The views of slowdowns as they were measured: by cell, by family and by test.
+
+use crate::analysis::TestResult;
+use crate::run::{Method, Status, Test};
+use crate::stats::LogMean;
+use crate::table::{Builder, Table, Value};
+use crate::words::group_by;
+use crate::{Analysis, CellResult, Estimate};
+
+/// The cells from fastest to slowest, then the incomplete ones, then the controls.
+pub(crate) fn by_speed(analysis: &Analysis) -> Vec<&CellResult> {
+    let mut cells: Vec<_> = analysis.cells().iter().collect();
+    let speed = |cell: &CellResult| cell.slowdown.map_or(0.0, |slowdown| slowdown.value);
+    cells.sort_by(|a, b| {
+        a.is_control().cmp(&b.is_control()).then(b.status.cmp(&a.status)).then(speed(a).total_cmp(&speed(b)))
+    });
+    cells
+}
+
+pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
+    let cells = by_speed(analysis);
+    let whole_process = analysis.manifest.plan.method == Method::Process;
+    let time = |cell: &CellResult| Some(Value::Nanos(cell.tests.first()?.nanos?));
+    let native_time = analysis.native.as_ref().filter(|_| whole_process).and_then(time);
+    Builder::new(analysis.title("Slowdown"), &cells)
+        .cell(|cell| cell)
+        .when(whole_process, |table| {
+            table.shown("time", |cell| time(cell)).shown("start-up", |cell| cell.startup_nanos.map(Value::Nanos))
+        })
+        .slowdown(|cell| cell.slowdown)
+        .when(!whole_process, |table| table.shown("tests", |cell| cell.slowdown.map(|_| cell.counted())))
+        .data("tests", |cell| cell.counted())
+        .both("status", |cell| cell.status.to_string())
+        .when(whole_process, |table| {
+            table.data("nanos", |cell| time(cell)).data("startup_nanos", |cell| cell.startup_nanos.map(Value::Nanos))
+        })
+        .when(published, |table| table.published(|cell| analysis.published(cell)))
+        .remarks(|cell| cell)
+        .data("id", |cell| &*cell.cell.id)
+        .notes(native_time.map(|time| format!("Native takes {}. Times include start-up.", time.for_people())))
+        .notes(analysis.notes(&cells))
+        .finish()
+}
+
+pub(super) fn tests(analysis: &Analysis) -> Table {
+    struct Row<'a> {
+        cell: &'a CellResult,
+        test: &'a Test,
+        result: &'a TestResult,
+        slowdown: Option<Estimate>,
+    }
+    let cells: Vec<_> = analysis.with_native().collect();
+    let mut rows = Vec::new();
+    for &cell in &cells {
+        for (test, result) in analysis.tests.iter().zip(&cell.tests) {
+            let slowdown = result.slowdown().map(|it| cell.shown(it));
+            rows.push(Row { cell, test, result, slowdown });
+        }
+    }
+    let status = |row: &Row| match row.cell.status {
+        _ if row.result.counts() => Status::Ok,
+        _ if row.result.failure.is_some() => Status::Failed,
+        Status::Partial => Status::Unavailable,
+        status => status,
+    };
+    let reason = |row: &Row| match &row.result.failure {
+        Some((kind, message)) => Some(format!("{kind}: {message}")),
+        None => row.cell.reason.clone().filter(|_| !row.result.counts()),
+    };
+    let imported = analysis.manifest.plan.method == Method::Imported;
+    let time = |time: f64| if imported { Value::Figure(time.to_string(), time) } else { Value::Nanos(time) };
+    Builder::new(analysis.title("Slowdown by test"), &rows)
+        .cell(|row| row.cell)
+        .both("test", |row| &*row.test.name)
+        .shown("time", |row| row.result.nanos.map(time))
+        .data("nanos", |row| row.result.nanos.map(Value::Nanos))
+        .slowdown(|row| row.slowdown)
+        .both("status", |row| status(row).to_string())
+        .data("family", |row| &*row.test.family)
+        .data("rounds", |row| row.result.ratios.len())
+        .data("reason", reason)
+        .data("note", |row| row.cell.caveats())
+        .notes(analysis.notes(&cells))
+        .finish()
+}
+
+/// Each family with the places of its tests.
+pub(crate) fn families_of(analysis: &Analysis) -> Vec<(&str, Vec<usize>)> {
+    group_by(0..analysis.tests.len(), |&place| match analysis.tests[place].family.as_str() {
+        "" => "other",
+        family => family,
+    })
+}
+
+pub(super) fn families(analysis: &Analysis) -> Table {
+    struct Row<'a> {
+        cell: &'a CellResult,
+        family: &'a str,
+        slowdown: Option<Estimate>,
+        counted: usize,
+        status: Status,
+    }
+    let families = families_of(analysis);
+    let cells = by_speed(analysis);
+    let mut rows = Vec::new();
+    for &cell in cells.iter().filter(|cell| cell.slowdown.is_some()) {
+        for (family, places) in &families {
+            let slowdown = LogMean::of(places.iter().map(|&place| &cell.tests[place].ratios[..]));
+            let counted = places.iter().filter(|&&place| cell.tests[place].counts()).count();
+            let status = match counted {
+                0 => Status::Failed,
+                _ if counted < places.len() => Status::Partial,
+                _ => Status::Ok,
+            };
+            rows.push(Row { cell, family, slowdown: slowdown.map(|it| cell.shown(it.ratio())), counted, status });
+        }
+    }
+    Builder::new(analysis.title("Slowdown by family"), &rows)
+        .cell(|row| row.cell)
+        .both("family", |row| row.family)
+        .slowdown(|row| row.slowdown)
+        .both("tests", |row| row.counted)
+        .both("status", |row| row.status.to_string())
+        .data("note", |row| row.cell.caveats())
+        .notes(analysis.notes(&cells))
+        .finish()
+}

@@ -1,0 +1,48 @@
+//! The small phrases that notes, warnings and findings are made of.
+
+use std::fmt::Display;
+
+/// How many names a sentence lists before it counts the rest.
+const LISTED: usize = 4;
+
+/// `1 test`, `2 tests`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b and c`, or `a, b, c, d and 9 more`.
+pub(crate) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.len() > LISTED + 1 {
+        let rest = items.split_off(LISTED);
+        items.push(format!("{} more", rest.len()));
+    }
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// Groups `items` by `key`, keeping the order in which keys first appear.
+pub(crate) fn group_by<Item, Key: Clone + Eq + std::hash::Hash>(
+    items: impl IntoIterator<Item = Item>,
+    key: impl Fn(&Item) -> Key,
+) -> Vec<(Key, Vec<Item>)> {
+    let mut places = std::collections::HashMap::new();
+    let mut groups: Vec<(Key, Vec<Item>)> = Vec::new();
+    for item in items {
+        let key = key(&item);
+        let place = *places.entry(key.clone()).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push((key, Vec::new()));
+        }
+        groups[place].1.push(item);
+    }
+    groups
+}
+
+/// `items` without repeats, in their first order.
+pub(crate) fn distinct<Item: Clone + Eq + std::hash::Hash>(items: impl IntoIterator<Item = Item>) -> Vec<Item> {
+    let mut seen = std::collections::HashSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+}
