@@ -1,0 +1,28 @@
+/* Force-included into each libsodium test in place of its cmptest.h, which would bring a main of its own. */
+#define __CMPTEST_H__
+#define BENCHMARKS 1
+
+#include <assert.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <sodium.h>
+
+/* Tests pass this with a length of zero. */
+extern unsigned char *guard_page;
+
+/* Natively the originals map and lock guard pages, which WebAssembly cannot do. */
+void *wg_sodium_allocarray(size_t count, size_t size);
+#define sodium_malloc(size) wg_sodium_allocarray(1, size)
+#define sodium_allocarray(count, size) wg_sodium_allocarray(count, size)
+#define sodium_free(pointer) free(pointer)
+
+/* Each C library has a rand of its own, with another sequence and another cost. */
+int wg_rand(void);
+#define rand() wg_rand()
+
+/* Several tests define a global function of this name. */
+#define tv WG_PRIVATE(tv)
