@@ -1,0 +1,125 @@
+//! What can be measured: runtimes, variants, presets, suites and tools, read from TOML.
+//! It touches neither the network nor the cache.
+
+pub mod runtime;
+pub mod source;
+pub mod suite;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use wasmgauge_harness::unknown;
+
+use crate::support::assets;
+use runtime::Runtime;
+use source::Pin;
+
+/// The largest definition or manifest: over a hundred times the largest that ships.
+const MAX_TOML_BYTES: u64 = 1 << 20;
+
+/// Everything that ships, with the user's own runtime definitions.
+pub struct Catalog {
+    pub runtimes: Vec<Runtime>,
+    pub variants: Vec<Variant>,
+    pub presets: Vec<Preset>,
+    pub tools: BTreeMap<String, Pin>,
+}
+
+/// One WebAssembly build of a suite.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Variant {
+    pub name: String,
+    pub cpu: Option<String>,
+    #[serde(default)]
+    pub universal: bool,
+}
+
+/// A named selection.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Preset {
+    pub name: String,
+    pub runtimes: Option<Vec<String>>,
+    pub variants: Vec<String>,
+    #[serde(default)]
+    pub all_years: bool,
+    #[serde(default)]
+    pub quick_tests: bool,
+}
+
+impl Catalog {
+    /// A definition in `files` replaces a shipped one of the same name.
+    pub fn load(files: &[PathBuf]) -> Result<Self> {
+        let mut catalog = Self {
+            runtimes: Vec::new(),
+            variants: shipped_list("variants.toml")?,
+            presets: shipped_list("presets.toml")?,
+            tools: shipped("toolchain.toml")?,
+        };
+        for name in assets::names("runtimes") {
+            catalog.add(shipped(&format!("runtimes/{name}"))?, &name)?;
+        }
+        for path in files {
+            let name = path.display().to_string();
+            catalog.add(parse(&read_toml(path)?, &name)?, &name)?;
+        }
+        Ok(catalog)
+    }
+
+    fn add(&mut self, runtime: Runtime, file: &str) -> Result<()> {
+        runtime.check(&self.tools).with_context(|| format!("{file} is not a valid runtime definition"))?;
+        self.runtimes.retain(|known| known.name != runtime.name);
+        self.runtimes.push(runtime);
+        Ok(())
+    }
+
+    pub fn runtime(&self, name: &str) -> Result<&Runtime> {
+        named("runtime", name, &self.runtimes, |runtime| &runtime.name)
+    }
+
+    pub fn variant(&self, name: &str) -> Result<&Variant> {
+        named("variant", name, &self.variants, |variant| &variant.name)
+    }
+
+    /// The preset of this name, or the default one.
+    pub fn preset(&self, name: Option<&str>) -> Result<&Preset> {
+        named("preset", name.unwrap_or(&self.presets[0].name), &self.presets, |preset| &preset.name)
+    }
+
+    /// The variant that every runtime must be able to run.
+    pub fn universal_variant(&self) -> Result<&Variant> {
+        self.variants.iter().find(|variant| variant.universal).context("no variant is marked as universal")
+    }
+}
+
+fn named<'a, T>(kind: &str, name: &str, items: &'a [T], name_of: impl Fn(&T) -> &String) -> Result<&'a T> {
+    let found = items.iter().find(|item| name_of(item).eq_ignore_ascii_case(name));
+    found.ok_or_else(|| unknown(kind, name, items.iter().map(name_of)))
+}
+
+fn read_toml(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_TOML_BYTES + 1).read_to_string(&mut text))
+        .with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
+    ensure!(text.len() as u64 <= MAX_TOML_BYTES, "{} is over the limit of 1 MiB", path.display());
+    Ok(text)
+}
+
+fn parse<T: DeserializeOwned>(text: &str, file: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| anyhow!("{file}: {}", error.to_string().trim_end()))
+}
+
+fn shipped<T: DeserializeOwned>(file: &str) -> Result<T> {
+    parse(assets::text(file).with_context(|| format!("{file} is not embedded"))?, file)
+}
+
+/// The entries of a file that is one array of tables.
+fn shipped_list<T: DeserializeOwned>(file: &str) -> Result<Vec<T>> {
+    Ok(shipped::<BTreeMap<String, Vec<T>>>(file)?.into_values().flatten().collect())
+}

@@ -1,0 +1,237 @@
+//! A runtime as data: its releases, where they come from, and the commands that compile and run a module.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+use semver::VersionReq;
+use serde::Deserialize;
+use wasmgauge_harness::run::NATIVE;
+use wasmgauge_harness::unknown;
+
+use super::source::{Digests, Pin, Source, in_range};
+use crate::support::template;
+
+/// The names that a rule's `feature` can have, and that a cell's module is described by.
+pub const FEATURES: [&str; 13] = [
+    "sign_extension", "saturating_float_to_int", "multi_value", "bulk_memory", "reference_types", "extended_const",
+    "simd128", "relaxed_simd", "wide_arithmetic", "tail_call", "threads", "exceptions", "gc",
+];
+
+/// The placeholders that wasmgauge fills in a layout's commands, besides tools and the layout's own names.
+const PLACEHOLDERS: [&str; 10] = ["module", "out", "setup", "scratch", "hosts", "mode", "dylib", "flags", "dirs", "args"];
+
+/// A program and its arguments, with placeholders.
+pub type Words = Vec<String>;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Runtime {
+    pub name: String,
+    /// What a version outside the catalog must look like, if not `X.Y.Z`.
+    version_pattern: Option<String>,
+    /// The likely cause when a compiling mode runs as slowly as an interpreter.
+    pub suspect_hint: Option<String>,
+    /// The first is the default.
+    #[serde(rename = "mode")]
+    pub modes: Vec<Mode>,
+    #[serde(rename = "release", default)]
+    pub releases: Vec<Release>,
+    #[serde(rename = "source", default)]
+    pub sources: Vec<Source>,
+    #[serde(rename = "layout")]
+    pub layouts: Vec<Layout>,
+    #[serde(rename = "rule", default)]
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mode {
+    pub name: String,
+    /// Compiles in tiers while it runs, and so needs a long warm-up.
+    #[serde(default)]
+    pub jit: bool,
+    #[serde(default)]
+    pub interpreter: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    pub version: String,
+    pub year: Option<u16>,
+    /// The version to take when this one cannot be had.
+    pub stand_in: Option<String>,
+    #[serde(default)]
+    pub sha256: Digests,
+}
+
+/// One shape of an install, and its commands. The first whose parts are all found is used.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Layout {
+    #[serde(default)]
+    pub name: String,
+    #[serde(default)]
+    pub when: When,
+    /// Where each program may be in the install, by placeholder.
+    #[serde(default)]
+    pub programs: BTreeMap<String, Vec<String>>,
+    /// The same for libraries, folders and other files.
+    #[serde(default)]
+    pub files: BTreeMap<String, Vec<String>>,
+    pub version: Option<Words>,
+    /// Steps that run once for all modules; their `{out}` is `{setup}` afterwards.
+    #[serde(default)]
+    pub setup: Vec<Words>,
+    #[serde(default)]
+    pub compile: Vec<Words>,
+    pub run: Words,
+}
+
+/// What applies under a condition. All rules that match add up.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    #[serde(default)]
+    pub when: When,
+    /// For `{flags}` in both compiling and running.
+    #[serde(default)]
+    pub flags: Words,
+    #[serde(default)]
+    pub compile_flags: Words,
+    #[serde(default)]
+    pub run_flags: Words,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// For `{dirs}`: the words that show the folder `{host}` to the guest as `{guest}`.
+    #[serde(default)]
+    pub dir: Words,
+    /// Instead of `dir`, for a runtime that takes one folder, `{host}`, as the guest's root.
+    #[serde(default)]
+    pub root: Words,
+    /// Why a cell cannot exist.
+    pub unsupported: Option<String>,
+}
+
+/// A condition; every key that is given must hold.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct When {
+    version: Option<VersionReq>,
+    mode: Option<String>,
+    layout: Option<String>,
+    feature: Option<String>,
+    platform: Option<String>,
+}
+
+/// What a condition is held against.
+#[derive(Clone, Copy)]
+pub struct Situation<'a> {
+    pub version: &'a str,
+    pub mode: &'a str,
+    pub layout: &'a str,
+    pub features: &'a [String],
+}
+
+impl When {
+    pub fn holds(&self, now: Situation) -> bool {
+        self.version.as_ref().is_none_or(|range| in_range(range, now.version))
+            && self.allows_mode(now.mode)
+            && self.layout.as_ref().is_none_or(|layout| layout == now.layout)
+            && self.feature.as_ref().is_none_or(|feature| now.features.contains(feature))
+            && self.platform.as_ref().is_none_or(|platform| crate::platform::key().starts_with(platform))
+    }
+
+    pub fn allows_mode(&self, mode: &str) -> bool {
+        self.mode.as_ref().is_none_or(|wanted| wanted == mode)
+    }
+}
+
+impl Layout {
+    /// Every word of every command.
+    pub fn words(&self) -> impl Iterator<Item = &String> {
+        self.commands().flatten()
+    }
+
+    fn commands(&self) -> impl Iterator<Item = &Words> {
+        self.version.iter().chain(&self.setup).chain(&self.compile).chain([&self.run])
+    }
+
+    /// Programs, then files.
+    pub fn parts(&self) -> impl Iterator<Item = (&String, &Vec<String>)> {
+        self.programs.iter().chain(&self.files)
+    }
+}
+
+impl Runtime {
+    /// The mode of this name, or the default one.
+    pub fn mode(&self, name: Option<&str>) -> Result<&Mode> {
+        let name = name.unwrap_or(&self.modes[0].name);
+        super::named(&format!("{} mode", self.name), name, &self.modes, |mode| &mode.name)
+    }
+
+    /// The release that a user means by `version`: one of the catalog, its stand-in, or any well-formed other.
+    pub fn release(&self, version: &str) -> Result<Release> {
+        let version = version.strip_prefix('v').unwrap_or(version);
+        let named = |release: &&Release| format!("{}.", release.version).starts_with(&format!("{version}."));
+        if let [release] = self.releases.iter().filter(named).collect::<Vec<_>>()[..] {
+            return Ok(release.clone());
+        }
+        if self.version_regex()?.is_match(version) {
+            return Ok(Release { version: version.to_owned(), year: self.year_of(version), ..Release::default() });
+        }
+        let known = self.releases.iter().map(|release| &release.version);
+        Err(unknown(&format!("{} version", self.name), version, known))
+    }
+
+    /// The year whose slot `version` fills, as itself or as the stand-in.
+    pub fn year_of(&self, version: &str) -> Option<u16> {
+        let fills = |release: &&Release| release.version == version || release.stand_in.as_deref() == Some(version);
+        self.releases.iter().find(fills)?.year
+    }
+
+    /// Matches a whole version of this runtime.
+    pub fn version_regex(&self) -> Result<Regex> {
+        let pattern = self.version_pattern.as_deref().unwrap_or(r"\d+\.\d+\.\d+");
+        Regex::new(&format!("^(?:{pattern})$")).context("version_pattern is not a regular expression")
+    }
+
+    /// Finds what the types cannot: a slip here would otherwise measure the wrong thing without a word.
+    pub(super) fn check(&self, tools: &BTreeMap<String, Pin>) -> Result<()> {
+        let plain = |name: &str| !name.is_empty() && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_'));
+        for name in self.modes.iter().map(|mode| &mode.name).chain([&self.name]) {
+            ensure!(plain(name), "the name `{name}` may only hold lower-case letters, digits, - and _");
+        }
+        ensure!(self.name != NATIVE, "the name `{NATIVE}` is taken");
+        ensure!(!self.modes.is_empty(), "it needs a [[mode]]");
+        self.version_regex()?;
+        for mode in &self.modes {
+            ensure!(self.layouts.iter().any(|l| l.when.allows_mode(&mode.name)), "no [[layout]] serves the mode `{}`", mode.name);
+        }
+        for when in self.rules.iter().map(|rule| &rule.when).chain(self.layouts.iter().map(|layout| &layout.when)) {
+            one_of("mode", when.mode.as_deref(), self.modes.iter().map(|mode| mode.name.as_str()))?;
+            one_of("layout", when.layout.as_deref(), self.layouts.iter().map(|layout| layout.name.as_str()))?;
+            one_of("feature", when.feature.as_deref(), FEATURES)?;
+            let platforms = ["linux", "macos", "linux-x86_64", "linux-aarch64", "macos-aarch64", "macos-x86_64"];
+            one_of("platform", when.platform.as_deref(), platforms)?;
+        }
+        for layout in &self.layouts {
+            ensure!(layout.parts().next().is_some(), "a [[layout]] needs `programs` or `files`");
+            ensure!(layout.commands().all(|words| !words.is_empty()), "a command is empty");
+            ensure!(layout.run.iter().any(|word| word.contains("{module}") || word.contains("{out}")), "`run` names neither {{module}} nor {{out}}");
+            let own = layout.parts().map(|(name, _)| name).chain(tools.keys()).map(String::as_str);
+            let valid: Vec<&str> = own.chain(PLACEHOLDERS).collect();
+            for name in layout.words().flat_map(|word| template::names(word)) {
+                one_of("placeholder", Some(name), valid.iter().copied())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn one_of<'a>(kind: &str, given: Option<&str>, valid: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    let valid: Vec<&str> = valid.into_iter().collect();
+    given.filter(|given| !valid.contains(given)).map_or(Ok(()), |given| Err(unknown(kind, given, valid)))
+}

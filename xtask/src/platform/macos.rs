@@ -1,0 +1,64 @@
+//! macOS: it cannot pin a process, and shows little of another one without entitlements.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+pub const CAN_PIN: bool = false;
+
+fn ask(program: &str, arguments: &[&str]) -> String {
+    duct::cmd(program, arguments).stderr_null().unchecked().read().unwrap_or_default()
+}
+
+/// The model and the instruction sets.
+pub fn cpu() -> (String, String) {
+    (ask("/usr/sbin/sysctl", &["-n", "machdep.cpu.brand_string"]), ask("/usr/sbin/sysctl", &["hw.optional"]))
+}
+
+pub fn os() -> String {
+    format!("macOS {}", ask("/usr/bin/sw_vers", &["-productVersion"]))
+}
+
+pub fn governor() -> Option<String> {
+    None
+}
+
+pub fn boost() -> Option<bool> {
+    None
+}
+
+/// Without pinning, two groups could share a core, so there is only ever one.
+pub fn measuring_cores() -> Vec<usize> {
+    vec![0]
+}
+
+pub fn pin(_cpu: usize) -> io::Result<()> {
+    Ok(())
+}
+
+/// A guest still ends by itself when its standard input closes.
+pub fn end_with_parent() -> io::Result<()> {
+    Ok(())
+}
+
+/// The process alone; its group is killed with it.
+pub fn family(pid: u32) -> Vec<u32> {
+    vec![pid]
+}
+
+pub fn cpu_nanos(_pid: u32) -> Option<u64> {
+    None
+}
+
+pub fn thread_nanos(_pid: u32) -> BTreeMap<u32, u64> {
+    BTreeMap::new()
+}
+
+pub fn peak_bytes(_pid: u32) -> Option<u64> {
+    None
+}
+
+/// Debian's packages are no source here.
+pub fn loader_in(_root: &Path) -> Vec<String> {
+    Vec::new()
+}

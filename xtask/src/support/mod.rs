@@ -1,0 +1,10 @@
+//! What every stage uses. Nothing here knows a runtime, a suite or a stage.
+
+pub mod assets;
+pub mod cache;
+pub mod digest;
+pub mod parallel;
+pub mod process;
+pub mod progress;
+pub mod scrub;
+pub mod template;
