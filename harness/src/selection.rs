@@ -109,7 +109,7 @@ impl Selection {
     }
 
     /// The tests that match any pattern.
-    pub(crate) fn tests(&self, tests: &[Test]) -> Result<Vec<Test>> {
+    pub fn tests(&self, tests: &[Test]) -> Result<Vec<Test>> {
         let options = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
         let matches = |pattern: &Pattern, test: &Test| pattern.matches_with(&test.name, options);
         if let Some(idle) = self.tests.iter().find(|pattern| !tests.iter().any(|test| matches(pattern, test))) {

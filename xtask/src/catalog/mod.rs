@@ -95,6 +95,14 @@ impl Catalog {
     pub fn universal_variant(&self) -> Result<&Variant> {
         self.variants.iter().find(|variant| variant.universal).context("no variant is marked as universal")
     }
+
+    /// The first variant that switches on each optional feature among `features`.
+    pub fn variant_with(&self, features: &[String]) -> Result<&Variant> {
+        let has = |variant: &Variant, feature: &String| variant.cpu.iter().flat_map(|cpu| cpu.split('+')).any(|it| it == feature);
+        let optional: Vec<_> = features.iter().filter(|it| self.variants.iter().any(|variant| has(variant, it))).collect();
+        let fitting = self.variants.iter().find(|variant| optional.iter().all(|feature| has(variant, feature)));
+        fitting.filter(|_| !optional.is_empty()).map_or_else(|| self.universal_variant(), Ok)
+    }
 }
 
 fn named<'a, T>(kind: &str, name: &str, items: &'a [T], name_of: impl Fn(&T) -> &String) -> Result<&'a T> {

@@ -144,7 +144,12 @@ impl When {
             && self.platform.as_ref().is_none_or(|platform| crate::platform::key().starts_with(platform))
     }
 
-    pub fn allows_mode(&self, mode: &str) -> bool {
+    /// Whether a layout with this condition is worth looking for in an install.
+    pub fn allows_install(&self, mode: &str, version: &str) -> bool {
+        self.holds(Situation { version, mode, layout: "", features: &[] })
+    }
+
+    fn allows_mode(&self, mode: &str) -> bool {
         self.mode.as_ref().is_none_or(|wanted| wanted == mode)
     }
 }

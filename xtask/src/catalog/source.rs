@@ -128,13 +128,33 @@ impl Source {
         }
     }
 
+    /// What tells this source from any other.
+    pub fn identity(&self) -> String {
+        let names = |map: &BTreeMap<String, String>| map.get(&crate::platform::key()).cloned().unwrap_or_default();
+        let detail = match &self.kind {
+            SourceKind::Archive(archive) => archive.urls.concat() + &names(&archive.targets),
+            SourceKind::Pypi(package) | SourceKind::Conda(package) => package.clone(),
+            SourceKind::Npm(packages) => names(packages),
+            SourceKind::Debian(debian) => debian.package.clone(),
+            SourceKind::Crate(krate) => format!("{} {} {}", krate.package, krate.version, krate.file),
+        };
+        format!("{} {detail}", self.label())
+    }
+
+    /// Whether a definition's digests apply. Package managers check their own.
+    pub fn is_pinned(&self) -> bool {
+        matches!(self.kind, SourceKind::Archive(_) | SourceKind::Crate(_))
+    }
+
     /// Whether a distribution, not the maker, built what this source gives.
     pub fn third_party(&self) -> bool {
         matches!(self.kind, SourceKind::Conda(_) | SourceKind::Debian(_))
     }
 }
 
-/// Whether `version` is in `range`. A pre-release counts as its release, and a name such as a nightly's as the newest.
+/// Whether `version` is in `range`. Only its leading numbers count; a name such as a nightly's counts as the newest.
 pub fn in_range(range: &VersionReq, version: &str) -> bool {
-    range.matches(&Version::parse(version).map_or(Version::new(u64::MAX, 0, 0), |v| Version::new(v.major, v.minor, v.patch)))
+    let mut numbers = version.split(['.', '-', '+']).map_while(|part| part.parse().ok());
+    let major = numbers.next().unwrap_or(u64::MAX);
+    range.matches(&Version::new(major, numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)))
 }

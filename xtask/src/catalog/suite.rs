@@ -53,6 +53,8 @@ pub struct Manifest {
     pub hooks: Vec<String>,
     /// The tests of the `quick` preset; all, if empty.
     pub quick: Vec<String>,
+    /// The other tests of a download. Naming them lets a mistyped `--test` be caught before it is fetched.
+    pub long: Vec<String>,
     /// Reasons by test.
     pub exclude: BTreeMap<String, String>,
     /// Patterns of test names by family.

@@ -114,6 +114,11 @@ pub fn thread_nanos(pid: u32) -> BTreeMap<u32, u64> {
     numbered(&format!("/proc/{pid}/task")).filter_map(|thread| Some((thread, nanos(thread)?))).collect()
 }
 
+/// How long a process's first thread has been ready to run while another held the core.
+pub fn queued_nanos(pid: u32) -> Option<u64> {
+    read(&format!("/proc/{pid}/schedstat"))?.split(' ').nth(1)?.parse().ok()
+}
+
 /// The peak resident memory of a living process. Unlike `ru_maxrss`, it starts anew when a program is executed.
 pub fn peak_bytes(pid: u32) -> Option<u64> {
     let status = read(&format!("/proc/{pid}/status"))?;

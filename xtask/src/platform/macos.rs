@@ -62,3 +62,7 @@ pub fn peak_bytes(_pid: u32) -> Option<u64> {
 pub fn loader_in(_root: &Path) -> Vec<String> {
     Vec::new()
 }
+
+pub fn queued_nanos(_pid: u32) -> Option<u64> {
+    None
+}

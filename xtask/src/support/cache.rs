@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
@@ -22,6 +23,7 @@ pub struct Cache {
     root: PathBuf,
     /// Shared while any process uses the cache, so that `clean` can tell.
     in_use: File,
+    passing: Mutex<Option<tempfile::TempDir>>,
 }
 
 /// The place of one entry, present or not.
@@ -60,7 +62,7 @@ impl Cache {
             fs::create_dir_all(root)?;
             let in_use = File::create(root.join(".in-use"))?;
             in_use.lock_shared()?;
-            Ok(Self { root: root.canonicalize()?, in_use })
+            Ok(Self { root: root.canonicalize()?, in_use, passing: Mutex::default() })
         };
         open().with_context(|| format!("cannot use {} as the cache; name another with --cache-dir", root.display()))
     }
@@ -82,6 +84,14 @@ impl Cache {
         Ok(dir)
     }
 
+    /// The same for a client that cannot share its folder; the turn lasts until the file is dropped.
+    pub fn client_turn(&self, name: &str) -> Result<(PathBuf, File)> {
+        let dir = self.client_dir(name)?;
+        let turn = File::create(dir.join(".turn"))?;
+        turn.lock()?;
+        Ok((dir, turn))
+    }
+
     /// An empty folder that goes away when it is dropped.
     pub fn scratch(&self) -> Result<tempfile::TempDir> {
         let area = self.root.join("scratch");
@@ -94,6 +104,16 @@ impl Cache {
     pub fn slot(&self, area: &str, label: &str, key: &[&str]) -> Slot {
         let label = label.replace(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c), "-");
         Slot { dir: self.root.join(area).join(format!("{label:.80}-{:.20}", digest::of_parts(key))) }
+    }
+
+    /// As [`Self::slot`] if `key` covers every input. If not, the entry lasts only as long as this process.
+    pub fn slot_if(&self, key_is_complete: bool, area: &str, label: &str, key: &[&str]) -> Result<Slot> {
+        if key_is_complete {
+            return Ok(self.slot(area, label, key));
+        }
+        let mut passing = self.passing.lock().expect("nothing panics under this lock");
+        let folder = passing.take().map_or_else(|| self.scratch(), Ok)?;
+        Ok(self.slot(&passing.insert(folder).path().to_string_lossy(), label, key))
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod assets;
 pub mod cache;
+pub mod client;
 pub mod digest;
 pub mod parallel;
 pub mod process;

@@ -1,0 +1,73 @@
+//! Unpacks a package of any Debian suite, with its libraries, into a private folder. It needs no root.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use xshell::{Shell, cmd};
+
+use crate::catalog::source::Debian;
+use crate::support::cache::Cache;
+use crate::support::client;
+
+const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
+
+/// The suites whose lists this process has brought up to date.
+static UPDATED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Returns the upstream version that arrived.
+pub fn unpack(cache: &Cache, Debian { package, suite }: &Debian, scratch: &Path, dir: &Path) -> Result<String> {
+    let shell = Shell::new()?;
+    let (state, _turn) = cache.client_turn(&format!("apt-{suite}"))?;
+    let options = &private_options(&shell, &state, scratch, suite)?;
+    if !UPDATED.lock().expect("nothing panics under this lock").contains(suite) {
+        client::output(cmd!(shell, "apt-get {options...} update --error-on=any"))?;
+        UPDATED.lock().expect("nothing panics under this lock").push(suite.clone());
+    }
+    // The C library is named too: it holds the loader, and a static program would not bring it.
+    client::output(cmd!(shell, "apt-get {options...} install --yes --download-only --no-install-recommends -- {package} libc6"))?;
+    let mut arrived = None;
+    for deb in shell.read_dir(scratch)?.into_iter().filter(|file| file.extension().is_some_and(|it| it == "deb")) {
+        client::output(cmd!(shell, "dpkg-deb --extract {deb} {dir}"))?;
+        if deb.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&format!("{package}_"))) {
+            arrived = Some(client::output(cmd!(shell, "dpkg-deb --field {deb} Version"))?);
+        }
+    }
+    let arrived = arrived.with_context(|| format!("apt-get saved no {package}"))?;
+    let upstream = Regex::new(r"\d+(\.\d+)+")?.find(&arrived).with_context(|| format!("odd version {arrived}"))?;
+    Ok(upstream.as_str().to_owned())
+}
+
+/// Options that keep apt away from the machine's state, and leave its proxies and credentials in force.
+fn private_options(shell: &Shell, state: &Path, archives: &Path, suite: &str) -> Result<Vec<String>> {
+    let format = "$(LABEL) $(REPO_URI)";
+    let known = client::output(cmd!(shell, "apt-get indextargets --format {format}"))?;
+    let mirror = known.lines().find_map(|line| line.strip_prefix("Debian ").filter(|uri| !uri.contains(' ')));
+    let mirror = mirror.context("apt knows no Debian mirror; this source needs Debian, after `apt-get update`")?;
+    shell.write_file(state.join("sources.list"), format!("deb [signed-by={KEYRING}] {mirror} {suite} main\n"))?;
+    shell.write_file(state.join("status"), "")?;
+    for folder in [state.join("lists/partial"), state.join("none"), archives.join("partial")] {
+        shell.create_dir(folder)?;
+    }
+    // Hooks of the machine's configuration would act on the machine's own folders.
+    shell.write_file(state.join("apt.conf"), "#clear APT::Update;\n#clear DPkg;\n#clear Acquire::IndexTargets::deb::DEP-11;\n")?;
+    let (state, archives) = (state.display(), archives.display());
+    let settings = [
+        format!("Dir::State={state}"),
+        format!("Dir::State::Lists={state}/lists"),
+        format!("Dir::State::status={state}/status"),
+        format!("Dir::Cache={state}"),
+        format!("Dir::Cache::Archives={archives}"),
+        format!("Dir::Etc::SourceList={state}/sources.list"),
+        format!("Dir::Etc::SourceParts={state}/none"),
+        format!("Dir::Etc::Preferences={state}/status"),
+        format!("Dir::Etc::PreferencesParts={state}/none"),
+        format!("APT::Default-Release={suite}"),
+        "Acquire::Languages=none".to_owned(),
+        "Acquire::Retries=1".to_owned(),
+        "Debug::NoLocking=true".to_owned(),
+    ];
+    let options = settings.into_iter().map(|setting| format!("--option={setting}"));
+    Ok(["--quiet".to_owned(), format!("--config-file={state}/apt.conf")].into_iter().chain(options).collect())
+}

@@ -1,0 +1,164 @@
+//! A release on disk, fetched or the user's own, and where its programs are.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use glob::Pattern;
+use regex::Regex;
+use wasmgauge_harness::run::Origin;
+
+use crate::catalog::runtime::{Layout, Runtime};
+use crate::plan::{Entrant, Local};
+use crate::platform;
+use crate::support::cache::Cache;
+use crate::support::process::{CommandLine, Conditions};
+use crate::support::template::{self, Values};
+use crate::support::{digest, scrub};
+
+/// A folder or a program that holds a release.
+#[derive(Clone)]
+pub struct Install {
+    path: PathBuf,
+    /// Empty for a local install without a label.
+    version: String,
+    origin: Origin,
+    /// Whether its programs need the loader that was unpacked with them.
+    own_loader: bool,
+}
+
+/// An install whose parts for one mode have been found.
+#[derive(Clone)]
+pub struct Located<'a> {
+    pub layout: &'a Layout,
+    /// The layout's programs and files.
+    pub values: Values,
+    /// For the `version` column.
+    pub version: String,
+    /// The version whose commands apply.
+    pub acts_as: String,
+    pub origin: Origin,
+    /// False for a script, whose digest says nothing of the program that it starts.
+    pub digest_is_complete: bool,
+}
+
+type Parts = BTreeMap<String, PathBuf>;
+
+/// The first path under `root` that one of `patterns` matches.
+pub fn find(root: &Path, patterns: &[String], fits: fn(&Path) -> bool) -> Option<PathBuf> {
+    patterns.iter().flat_map(|pattern| matches(root, pattern)).find(|path| fits(path))
+}
+
+/// The paths under `root` that `pattern` matches, in order.
+pub fn matches(root: &Path, pattern: &str) -> Vec<PathBuf> {
+    let pattern = Path::new(&Pattern::escape(&root.to_string_lossy())).join(pattern);
+    glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten().collect()
+}
+
+impl Install {
+    pub(super) fn fetched(path: PathBuf, version: String, origin: Origin, own_loader: bool) -> Self {
+        Self { path, version, origin, own_loader }
+    }
+
+    pub fn local(Local(path): &Local, label: &str) -> Self {
+        let origin = Origin { source: "local".to_owned(), third_party: true, ..Origin::default() };
+        Self { path: path.clone(), version: label.to_owned(), origin, own_loader: false }
+    }
+
+    /// Finds the first layout of the entrant's mode that this install has, and asks the program for its version.
+    pub fn locate<'a>(&self, entrant: &Entrant<'a>, cache: &Cache) -> Result<Located<'a>> {
+        let (layout, parts) = self.layout(entrant.runtime, &entrant.mode.name)?;
+        let mut values = Values::default();
+        for (name, path) in &parts {
+            let loaded = self.own_loader && layout.programs.contains_key(name);
+            let loader = if loaded { platform::loader_in(&self.path) } else { Vec::new() };
+            values = values.list(name, [loader, vec![path.to_string_lossy().into_owned()]].concat());
+        }
+        let mut origin = Origin { note: entrant.note.clone(), ..self.origin.clone() };
+        origin.reported_version = layout.version.as_ref().and_then(|words| reported(values.fill_words(words), cache));
+        if entrant.local.is_some() {
+            origin.digest = local_digest(&parts)?;
+        }
+        let number = Regex::new(r"\d+\.\d+\.\d+")?;
+        let reported = origin.reported_version.as_deref().and_then(|text| number.find(text)).map(|it| it.as_str());
+        // Development builds call themselves 0.0.0.
+        let reported = reported.filter(|version| *version != "0.0.0");
+        let starts_as_version = Regex::new(r"^\d+\.\d+")?;
+        let labelled = Some(self.version.trim_start_matches('v')).filter(|label| starts_as_version.is_match(label));
+        let acts_as = labelled.or(reported).unwrap_or("newest").to_owned();
+        let version = if self.version.is_empty() { reported.unwrap_or("local") } else { &self.version }.to_owned();
+        let digest_is_complete = entrant.local.is_none() || !parts.values().any(|path| is_script(path));
+        Ok(Located { layout, values, version, acts_as, origin, digest_is_complete })
+    }
+
+    fn layout<'a>(&self, runtime: &'a Runtime, mode: &str) -> Result<(&'a Layout, Parts)> {
+        let layouts: Vec<&Layout> = runtime.layouts.iter().filter(|it| it.when.allows_install(mode, &self.version)).collect();
+        // A file stands for the part that it is named like, and failing that for the layout's main program.
+        let attempts = layouts.iter().map(|&it| (it, self.named_part(it))).filter(|(_, part)| part.is_some() || self.path.is_dir());
+        let renamed = layouts.iter().filter(|_| self.path.is_file()).map(|&layout| (layout, main_program(layout)));
+        let mut missing = None;
+        for (layout, given) in attempts.chain(renamed) {
+            match self.parts(layout, given) {
+                Ok(parts) => return Ok((layout, parts)),
+                Err(error) => missing = missing.or(Some(error)),
+            }
+        }
+        Err(missing.with_context(|| format!("{} has no layout for the mode {mode} in this version", runtime.name))?)
+    }
+
+    fn named_part<'a>(&self, layout: &'a Layout) -> Option<&'a str> {
+        let name = self.path.file_name().filter(|_| self.path.is_file())?.to_str()?;
+        let named = |pattern: &String| Pattern::new(pattern.rsplit('/').next().unwrap_or_default()).is_ok_and(|it| it.matches(name));
+        layout.parts().find(|(_, patterns)| patterns.iter().any(named)).map(|(part, _)| part.as_str())
+    }
+
+    fn parts(&self, layout: &Layout, given: Option<&str>) -> Result<Parts> {
+        let real = self.path.canonicalize()?;
+        let roots: Vec<&Path> = match self.path.is_dir() {
+            true => vec![&self.path],
+            false => [&self.path, &real].into_iter().flat_map(|path| path.ancestors().skip(1).take(2)).collect(),
+        };
+        let locate = |(name, patterns): (&String, &Vec<String>)| {
+            let fits = if layout.programs.contains_key(name) { Path::is_file } else { Path::exists };
+            let found = (given == Some(name)).then(|| self.path.clone());
+            let found = found.or_else(|| roots.iter().find_map(|root| find(root, patterns, fits)));
+            let lacking = || format!("found no {name} at {}; looked for {}", self.path.display(), patterns.join(", "));
+            Ok((name.clone(), found.with_context(lacking)?))
+        };
+        layout.parts().map(locate).collect()
+    }
+}
+
+fn main_program(layout: &Layout) -> Option<&str> {
+    let mut used = layout.run.iter().chain(layout.words()).flat_map(|word| template::names(word));
+    used.find(|name| layout.programs.contains_key(*name)).or(layout.files.keys().next().map(String::as_str))
+}
+
+fn reported(words: Vec<String>, cache: &Cache) -> Option<String> {
+    let home = cache.scratch().ok()?;
+    let conditions = Conditions::new(Duration::from_secs(10), home.path());
+    let said = CommandLine::isolated(words, home.path()).run_checked(conditions).ok()?.last_words();
+    said.lines().map(str::trim).find(|line| !line.is_empty()).map(|line| format!("{:.200}", scrub::paths(line)))
+}
+
+/// Covers the parts, and the shared libraries near them, where a rebuilt runtime's real change may be.
+fn local_digest(parts: &Parts) -> Result<String> {
+    let mut marks = Vec::new();
+    for path in parts.values() {
+        let path = path.canonicalize()?;
+        let files = if path.is_dir() { matches(&path, "*") } else { vec![path.clone()] };
+        marks.extend(files.iter().filter(|it| it.is_file()).map(|it| digest::of_file(it)).collect::<Result<Vec<_>>>()?);
+        let near = ["lib*.so*", "../lib*/lib*.so*", "../lib*/*.dylib", "../../lib/*/lib*.so*"];
+        let libraries = near.iter().flat_map(|pattern| matches(&path.with_file_name(""), pattern));
+        marks.extend(libraries.filter_map(|it| it.metadata().ok()).map(|it| format!("{} {}", it.len(), it.mtime())));
+    }
+    Ok(digest::of_parts(marks))
+}
+
+fn is_script(path: &Path) -> bool {
+    let mut start = [0; 2];
+    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
+}

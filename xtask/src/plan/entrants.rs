@@ -1,0 +1,159 @@
+//! Reads `--runtime`, `--year` and the flags that add to a runtime's commands.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use wasmgauge_harness::{Spec, unknown};
+
+use super::settings::Select;
+use crate::catalog::runtime::{Mode, Release, Runtime};
+use crate::catalog::{Catalog, Preset};
+
+/// One release in one mode.
+#[derive(Clone)]
+pub struct Entrant<'a> {
+    pub runtime: &'a Runtime,
+    pub mode: &'a Mode,
+    /// Of a local install, `version` is the user's label and may be empty.
+    pub release: Release,
+    pub local: Option<Local>,
+    pub extras: Extras,
+    pub note: Option<String>,
+}
+
+/// The program or folder that `=PATH` names.
+#[derive(Clone, PartialEq)]
+pub struct Local(pub PathBuf);
+
+/// What the user adds to a definition's commands.
+#[derive(Clone, Default)]
+pub struct Extras {
+    pub compile_flags: Vec<String>,
+    pub run_flags: Vec<String>,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Extras {
+    /// As the tables show them.
+    pub fn words(&self) -> Vec<String> {
+        let env = self.env.iter().map(|(name, value)| format!("{name}={value}"));
+        self.compile_flags.iter().chain(&self.run_flags).cloned().chain(env).collect()
+    }
+}
+
+impl Entrant<'_> {
+    fn spec(&self) -> Spec {
+        let version = Some(self.release.version.clone()).filter(|version| !version.is_empty());
+        Spec { runtime: self.runtime.name.clone(), version, mode: Some(self.mode.name.clone()) }
+    }
+
+    fn answers_to(&self, spec: &Spec) -> bool {
+        let names = [Some(&self.release.version), self.release.stand_in.as_ref()];
+        let named = |v: &String| names.iter().flatten().any(|name| format!("{name}.").starts_with(&format!("{v}.")));
+        spec.runtime == self.runtime.name
+            && spec.version.as_ref().is_none_or(named)
+            && spec.mode.as_ref().is_none_or(|mode| *mode == self.mode.name)
+    }
+}
+
+/// The selected entrants, those of one runtime together and in the order of years.
+pub fn select<'a>(catalog: &'a Catalog, preset: &Preset, select: &Select) -> Result<Vec<Entrant<'a>>> {
+    let known: Vec<u16> = catalog.runtimes.iter().flat_map(|it| &it.releases).filter_map(|it| it.year).collect();
+    if let Some(year) = select.year.iter().find(|year| !known.contains(year)) {
+        return Err(unknown("year", &year.to_string(), known.iter().map(u16::to_string)));
+    }
+    let with_releases = catalog.runtimes.iter().filter(|runtime| !runtime.releases.is_empty());
+    let implied = preset.runtimes.clone().unwrap_or_else(|| with_releases.map(|it| it.name.clone()).collect());
+    let mut entrants: Vec<Entrant> = Vec::new();
+    for text in if select.runtime.is_empty() { &implied } else { &select.runtime } {
+        let named = read(catalog, text, preset, &select.year)?;
+        ensure!(
+            !named.is_empty() || select.runtime.is_empty(),
+            "{text} has no release in the selected years: see `list`, or name a version or a path"
+        );
+        named.into_iter().try_for_each(|entrant| add(&mut entrants, entrant))?;
+    }
+    ensure!(!entrants.is_empty(), "no runtime of this preset has a release in the selected years");
+    let order: Vec<&str> = entrants.iter().map(|entrant| entrant.runtime.name.as_str()).collect();
+    entrants.sort_by_key(|it| (order.iter().position(|name| *name == it.runtime.name), it.release.year));
+    add_extras(&mut entrants, select)?;
+    Ok(entrants)
+}
+
+fn read<'a>(catalog: &'a Catalog, text: &str, preset: &Preset, years: &[u16]) -> Result<Vec<Entrant<'a>>> {
+    let (spec, path) = text.split_once('=').map_or((text, None), |(spec, path)| (spec, Some(path)));
+    let spec: Spec = spec.parse()?;
+    let runtime = catalog.runtime(&spec.runtime)?;
+    let mode = runtime.mode(spec.mode.as_deref())?;
+    let releases = match (path, spec.version) {
+        (Some(_), label) => {
+            let version = label.unwrap_or_default();
+            vec![Release { year: runtime.year_of(&version), version, ..Release::default() }]
+        }
+        (None, Some(version)) => vec![runtime.release(&version)?],
+        (None, None) => {
+            let newest = runtime.releases.iter().map(|release| release.year).max().flatten();
+            let wanted = |release: &&Release| match years {
+                [] => preset.all_years || release.year == newest,
+                _ => release.year.is_some_and(|year| years.contains(&year)),
+            };
+            runtime.releases.iter().filter(wanted).cloned().collect()
+        }
+    };
+    let local = path.map(|path| locate(path).with_context(|| format!("--runtime {text}"))).transpose()?;
+    let entrant =
+        |release| Entrant { runtime, mode, release, local: local.clone(), extras: Extras::default(), note: None };
+    Ok(releases.into_iter().map(entrant).collect())
+}
+
+fn locate(path: &str) -> Result<Local> {
+    // A shell leaves the tilde alone after `=`.
+    let path = path.strip_prefix("~/").zip(dirs::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest));
+    let found = if Path::exists(&path) { Some(std::path::absolute(&path)?) } else { which::which(&path).ok() };
+    found.map(Local).with_context(|| format!("{} is neither a program nor a folder", path.display()))
+}
+
+/// A local install that is labelled as a release of the catalog takes that release's place.
+fn add<'a>(entrants: &mut Vec<Entrant<'a>>, new: Entrant<'a>) -> Result<()> {
+    match entrants.iter_mut().find(|old| old.spec() == new.spec()) {
+        None => entrants.push(new),
+        Some(old) if old.local.is_none() => *old = new,
+        Some(old) => ensure!(
+            new.local.is_none() || new.local == old.local,
+            "two local installs are both called {}: give each a label of its own, as in {}@patched=PATH",
+            new.spec(),
+            new.runtime.name
+        ),
+    }
+    Ok(())
+}
+
+fn add_extras(entrants: &mut [Entrant], select: &Select) -> Result<()> {
+    let mut apply = |flag: &str, texts: &[String], add: fn(&mut Entrant, &str) -> Result<()>| {
+        texts.iter().try_for_each(|text| {
+            let mut work = || {
+                let (spec, value) = text.split_once('=').context("it must start with a runtime's SPEC and =")?;
+                let spec: Spec = spec.parse()?;
+                let selected = entrants.iter().map(|entrant| entrant.spec().to_string());
+                ensure!(entrants.iter().any(|it| it.answers_to(&spec)), unknown("selected runtime", &spec.to_string(), selected));
+                entrants.iter_mut().filter(|it| it.answers_to(&spec)).try_for_each(|entrant| add(entrant, value))
+            };
+            work().with_context(|| format!("--{flag} {text}"))
+        })
+    };
+    fn words(text: &str) -> Result<Vec<String>> {
+        shlex::split(text).context("a quote is not closed")
+    }
+    apply("compile-flags", &select.compile_flags, |it, text| words(text).map(|w| it.extras.compile_flags.extend(w)))?;
+    apply("run-flags", &select.run_flags, |it, text| words(text).map(|w| it.extras.run_flags.extend(w)))?;
+    apply("env", &select.env, |it, text| {
+        let (name, value) = text.split_once('=').context("it must have the form SPEC=NAME=VALUE")?;
+        it.extras.env.insert(name.to_owned(), value.to_owned());
+        Ok(())
+    })?;
+    apply("note", &select.note, |it, text| {
+        it.note = Some(text.to_owned());
+        Ok(())
+    })
+}
