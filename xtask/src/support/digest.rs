@@ -8,10 +8,13 @@ use sha2::{Digest, Sha256};
 
 /// The digest of a file's contents.
 pub fn of_file(path: &Path) -> Result<String> {
+    File::open(path).and_then(of_reader).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The digest of all that `reader` gives.
+pub fn of_reader(mut reader: impl std::io::Read) -> std::io::Result<String> {
     let mut hasher = Sha256::new();
-    File::open(path)
-        .and_then(|mut file| std::io::copy(&mut file, &mut hasher))
-        .with_context(|| format!("cannot read {}", path.display()))?;
+    std::io::copy(&mut reader, &mut hasher)?;
     Ok(hex::encode(hasher.finalize()))
 }
 

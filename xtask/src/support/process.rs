@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Seek;
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
@@ -115,12 +116,7 @@ impl Finished {
 
     /// The end of standard output, then the end of standard error.
     pub fn last_words(&self) -> String {
-        let tail = |mut file: &File| -> std::io::Result<Vec<u8>> {
-            file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LAST_WORDS_BYTES as u64)))?;
-            let mut bytes = Vec::new();
-            file.read_to_end(&mut bytes).map(|_| bytes)
-        };
-        String::from_utf8_lossy(&[&self.stdout, &self.stderr].map(|file| tail(file).unwrap_or_default()).join(&b'\n')).into()
+        String::from_utf8_lossy(&[&self.stdout, &self.stderr].map(tail).join(&b'\n')).into()
     }
 
     /// How the process ended, and what it said.
@@ -128,6 +124,14 @@ impl Finished {
         let ending = if self.timed_out { over_the_limit(self.wall) } else { ending(self.status) };
         ending + &quote(&self.last_words())
     }
+}
+
+/// The last bytes of a file that a process writes to.
+pub fn tail(file: &File) -> Vec<u8> {
+    let mut bytes = vec![0; LAST_WORDS_BYTES];
+    let read = file.metadata().and_then(|it| file.read_at(&mut bytes, it.len().saturating_sub(LAST_WORDS_BYTES as u64)));
+    bytes.truncate(read.unwrap_or(0));
+    bytes
 }
 
 /// Says that a process was stopped after `waited`.

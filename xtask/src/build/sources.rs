@@ -1,0 +1,116 @@
+//! A suite's files on disk, and the tests among them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::catalog::suite::{Home, Suite};
+use crate::fetch::Fetcher;
+use crate::fetch::install::matches;
+use crate::support::cache::Cache;
+use crate::support::template::Values;
+use crate::support::{assets, digest};
+
+/// Ten times libsodium's count.
+const MAX_TESTS: usize = 1000;
+/// The most that a test may print in one iteration.
+pub const MAX_OUTPUT_BYTES: usize = 64 << 20;
+
+pub struct SuiteSources {
+    pub suite: Suite,
+    /// Where the manifest's paths start.
+    pub root: PathBuf,
+    /// The suite's own folder.
+    pub home: PathBuf,
+    pub tests: Vec<TestFile>,
+    /// The C files that tests share, from `root`.
+    pub shared: Vec<String>,
+    pub digest: String,
+    /// Whether the digest covers everything that a build can read.
+    pub is_pinned: bool,
+}
+
+pub struct TestFile {
+    pub name: String,
+    /// From the root.
+    pub file: String,
+    pub expected: Option<Vec<u8>>,
+}
+
+/// A test's name as one word of the driver's protocol, and as text that is safe in a C string.
+pub fn word(name: &str) -> String {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+    name.bytes().map(|byte| if plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02x}") }).collect()
+}
+
+impl SuiteSources {
+    /// Fetches what the suite needs, unless the user has a copy of it in `own_copy`.
+    pub fn gather(suite: &Suite, own_copy: Option<&Path>, fetcher: &Fetcher, cache: &Cache) -> Result<Self> {
+        let manifest = &suite.manifest;
+        let (home, home_digest) = match &suite.home {
+            Home::Embedded(folder) => (assets::on_disk(cache, folder)?, assets::digest(folder)?),
+            Home::Folder(folder) => (folder.clone(), digest_of_sources(folder)?),
+        };
+        let (root, root_digest) = match (own_copy, &manifest.download) {
+            (Some(folder), _) => (folder.to_owned(), digest_of_sources(folder)?),
+            (None, Some(pin)) => fetcher.pinned(&manifest.name, pin, &manifest.version).map(|it| (it.path, it.digest))?,
+            (None, None) => (home.clone(), String::new()),
+        };
+        let shared = files(&root, &manifest.sources)?;
+        let mut tests: Vec<TestFile> = Vec::new();
+        for file in files(&root, &manifest.tests)? {
+            let name = Path::new(&file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            if !(manifest.exclude.contains_key(&name) || shared.contains(&file) || manifest.hooks.contains(&file)) {
+                ensure!(tests.len() < MAX_TESTS, "the suite is over the limit of {MAX_TESTS} tests");
+                ensure!(tests.iter().all(|other| other.name != name), "two test files are called {name}: rename one");
+                ensure!(word(&name).len() <= 200, "the name of the test {name} is too long: shorten it");
+                ensure!(!file.contains(['"', '\n']), "C cannot include {file}: take the quote out of its name");
+                let expected = manifest.expected.as_ref().map(|path| read_expected(&root, path, &name)).transpose()?;
+                tests.push(TestFile { name, file, expected });
+            }
+        }
+        ensure!(!tests.is_empty(), "every file that `tests` matches is excluded or shared");
+        let is_pinned = own_copy.is_none() && matches!(suite.home, Home::Embedded(_));
+        let digest = digest::of_parts([&suite.text, &home_digest, &root_digest]);
+        Ok(Self { suite: suite.clone(), root, home, tests, shared, digest, is_pinned })
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.tests.iter().map(|test| test.name.clone()).collect()
+    }
+}
+
+fn files(root: &Path, patterns: &[String]) -> Result<Vec<String>> {
+    let mut files = std::collections::BTreeSet::new();
+    for pattern in patterns {
+        let found = matches(root, pattern);
+        ensure!(!found.is_empty(), "no file in {} matches `{pattern}`", root.display());
+        // Editors and archivers leave hidden copies, such as `._sort.c`.
+        let visible = found.iter().filter(|path| !path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".")));
+        files.extend(visible.map(|path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned()));
+    }
+    Ok(files.into_iter().collect())
+}
+
+fn read_expected(root: &Path, template: &str, test: &str) -> Result<Vec<u8>> {
+    let path = root.join(Values::default().text("test", test).fill(template));
+    let missing = || format!("cannot read {}, the expected output of {test}; without the key `expected`, native's output counts as right", path.display());
+    ensure!(path.metadata().with_context(missing)?.len() <= MAX_OUTPUT_BYTES as u64, "{} is over the limit of 64 MiB", path.display());
+    std::fs::read(&path).with_context(missing)
+}
+
+/// A digest of the source files in a user's folder, which may also hold runs and build products.
+fn digest_of_sources(folder: &Path) -> Result<String> {
+    let wanted = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0 || !(name.starts_with('.') || ["target", "zig-out", "node_modules"].contains(&&*name))
+    };
+    let mut parts = Vec::new();
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(wanted) {
+        let path = entry?.into_path();
+        if path.extension().is_some_and(|it| ["c", "h", "inc", "S", "zig"].iter().any(|known| it == *known)) && path.is_file() {
+            parts.extend([path.strip_prefix(folder)?.to_string_lossy().into_owned(), digest::of_file(&path)?]);
+        }
+    }
+    Ok(digest::of_parts(parts))
+}

@@ -1,0 +1,118 @@
+//! The sampling plan: which cells share a core, which rounds measure a test, and in what order guests take turns.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use fastrand::Rng;
+use wasmgauge_harness::run::{CONTROL, Cell, NATIVE, Shard, Test};
+
+use crate::support::digest;
+
+/// With native, this bounds the live guests on a core, and so the memory of a run.
+const GROUP_SIZE: usize = 8;
+/// Native takes a turn after this many others.
+const NATIVE_EVERY: usize = 3;
+/// Tests longer than this natively skip rounds.
+const LONG: Duration = Duration::from_millis(20);
+/// The native time that a test gets in a round, spread over at most [`MAX_SWEEPS`] turns.
+const SWEEP_BUDGET: Duration = Duration::from_millis(8);
+const MAX_SWEEPS: u64 = 5;
+
+/// A generator for one purpose, so that a resumed run draws the same orders.
+pub fn rng(seed: u64, purpose: &str) -> Rng {
+    let digest = digest::of_parts([&seed.to_string(), purpose]);
+    Rng::with_seed(u64::from_str_radix(&digest[..16], 16).expect("a digest is hexadecimal"))
+}
+
+/// Puts the cells that will be measured into groups, a runtime's cells together where they fit.
+/// Group numbers differ between shards.
+pub fn groups(cells: &[Cell], shard: Option<Shard>, size: Option<usize>) -> BTreeMap<u32, Vec<String>> {
+    let size = size.unwrap_or(GROUP_SIZE);
+    let live: Vec<&Cell> = cells.iter().filter(|it| it.problem.is_none() && it.same_as.is_none() && it.id != NATIVE).collect();
+    let mut runtimes: Vec<&[&Cell]> = live.chunk_by(|a, b| a.runtime == b.runtime).collect();
+    runtimes.sort_by_key(|cells| (cells[0].id == CONTROL, std::cmp::Reverse(cells.len())));
+    let mut groups: Vec<Vec<String>> = Vec::new();
+    for part in runtimes.into_iter().flat_map(|cells| cells.chunks(cells.len().div_ceil(cells.len().div_ceil(size)))) {
+        let ids = part.iter().map(|cell| cell.id.clone());
+        match groups.iter_mut().find(|group| group.len() + part.len() <= size) {
+            Some(group) => group.extend(ids),
+            None => groups.push(ids.collect()),
+        }
+    }
+    (shard.map_or(0, |shard| shard.index * 1000) + 1..).zip(groups).collect()
+}
+
+/// Gives each test its rounds. For a fixed total time, error is least when a test's rounds go with the
+/// inverse root of its cost; two is the least that shows a spread. Long tests go where least is planned.
+pub fn assign_rounds(tests: &mut [Test], rounds: u32) {
+    let mut load: Vec<(u64, u32)> = (1..=rounds).map(|round| (0, round)).collect();
+    let mut longest_first: Vec<&mut Test> = tests.iter_mut().collect();
+    longest_first.sort_by_key(|test| std::cmp::Reverse(test.planned_nanos));
+    let costly: u64 = longest_first.iter().map(|test| test.planned_nanos).filter(|&it| u128::from(it) > LONG.as_nanos()).sum();
+    let few = longest_first.len() < 16 || costly < 500_000_000;
+    for test in longest_first {
+        let share = if few { 1.0 } else { (LONG.as_nanos() as f64 / test.planned_nanos as f64).sqrt().min(1.0) };
+        let count = ((f64::from(rounds) * share).round() as u32).max(rounds.div_ceil(3)).max(2).min(rounds);
+        load.sort_unstable();
+        load[..count as usize].iter_mut().for_each(|(nanos, _)| *nanos += test.planned_nanos);
+        test.rounds = load[..count as usize].iter().map(|(_, round)| *round).collect();
+        test.rounds.sort_unstable();
+    }
+}
+
+/// How many turns each guest takes at a test in a round. Few tests average out less, so each gets more.
+pub fn sweeps(test: &Test, tests: usize) -> u64 {
+    let boost = (32 / tests.max(1) as u64).clamp(1, 8);
+    (boost * SWEEP_BUDGET.as_nanos() as u64 / test.planned_nanos.max(1)).clamp(1, boost * MAX_SWEEPS)
+}
+
+/// The turns of one test among `guests` guests, of which number 0 is native.
+/// Each other guest has a native turn close before it and close after it.
+pub fn turns(guests: usize, sweeps: u64, rng: &mut Rng) -> Vec<usize> {
+    let mut others: Vec<usize> = (1..guests).collect();
+    let mut shuffled = Vec::new();
+    for _ in 0..sweeps {
+        rng.shuffle(&mut others);
+        shuffled.extend_from_slice(&others);
+    }
+    let between = shuffled.chunks(NATIVE_EVERY.min(others.len().max(1)));
+    [0].into_iter().chain(between.flat_map(|chunk| chunk.iter().copied().chain([0]))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_are_bounded_and_keep_a_runtime_together() {
+        let mut rng = Rng::with_seed(1);
+        for _ in 0..200 {
+            let sizes: Vec<usize> = (0..rng.usize(1..12)).map(|_| rng.usize(1..20)).collect();
+            let cell = |runtime: usize, n: usize| Cell { id: format!("{runtime}/{n}"), runtime: runtime.to_string(), ..Cell::default() };
+            let cells: Vec<Cell> = sizes.iter().enumerate().flat_map(|(r, &size)| (0..size).map(move |n| cell(r, n))).collect();
+            let groups = groups(&cells, None, None);
+            assert!(groups.values().all(|group| group.len() <= GROUP_SIZE));
+            assert_eq!(groups.values().map(Vec::len).sum::<usize>(), cells.len());
+            for (runtime, size) in sizes.iter().enumerate() {
+                let homes = groups.values().filter(|group| group.iter().any(|id| id.starts_with(&format!("{runtime}/"))));
+                assert_eq!(homes.count(), size.div_ceil(GROUP_SIZE));
+            }
+        }
+    }
+
+    #[test]
+    fn long_tests_skip_rounds_but_keep_two() {
+        let millis = [2000, 80, 1].into_iter().chain([1; 20]);
+        let mut tests: Vec<Test> = millis.map(|ms| Test { planned_nanos: ms * 1_000_000, ..Test::default() }).collect();
+        assign_rounds(&mut tests, 6);
+        assert_eq!(tests[..3].iter().map(|test| &test.rounds[..]).collect::<Vec<_>>(), [&[1, 2][..], &[3, 4, 5], &[1, 2, 3, 4, 5, 6]]);
+    }
+
+    #[test]
+    fn native_is_never_far_away() {
+        let turns = turns(9, 3, &mut Rng::with_seed(2));
+        assert!(turns.split(|&guest| guest == 0).all(|between| between.len() <= NATIVE_EVERY));
+        assert_eq!((turns[0], turns[turns.len() - 1]), (0, 0));
+        assert!((1..9).all(|guest| turns.iter().filter(|&&turn| turn == guest).count() == 3));
+    }
+}

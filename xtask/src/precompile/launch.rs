@@ -1,0 +1,76 @@
+//! A command that only lacks the private folder of the process that will run it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use crate::catalog::runtime::Words;
+use crate::support::process::CommandLine;
+use crate::support::template::{self, Values};
+
+#[derive(Clone, Default)]
+pub struct Launch {
+    pub(super) words: Words,
+    pub(super) values: Values,
+    /// From the definition, with placeholders.
+    pub(super) env: BTreeMap<String, String>,
+    /// From the user, taken as it is.
+    pub(super) user_env: BTreeMap<String, String>,
+    pub(super) dir: Option<Words>,
+    pub(super) root: Option<Words>,
+}
+
+impl Launch {
+    /// Starts a native program, which sees every folder anyway.
+    pub fn native(program: &Path) -> Self {
+        let words = ["{program}", "{args}"].map(String::from).into();
+        Self { words, values: Values::default().path("program", program), dir: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// The command with no folders and no arguments for the guest.
+    pub fn command(&self, scratch: &Path) -> Result<CommandLine> {
+        self.command_with(scratch, &[], &[])
+    }
+
+    /// `dirs` are folders of the host with their names in the guest.
+    pub fn command_with(&self, scratch: &Path, dirs: &[(PathBuf, String)], args: &[String]) -> Result<CommandLine> {
+        let takes = |name: &str| self.words.iter().any(|word| template::names(word).any(|it| it == name));
+        ensure!(args.is_empty() || takes("args"), "its definition's `run` has no {{args}}, so it cannot pass arguments");
+        let values = self.values.clone().path("scratch", scratch).list("dirs", self.mounts(scratch, dirs)?).list("args", args.to_vec());
+        let mut command = CommandLine::isolated(values.fill_words(&self.words), scratch);
+        command.env.extend(self.env.iter().map(|(name, value)| (name.clone(), values.fill(value))));
+        command.env.extend(self.user_env.clone());
+        Ok(command)
+    }
+
+    fn mounts(&self, scratch: &Path, dirs: &[(PathBuf, String)]) -> Result<Words> {
+        let fill = |words: &Words, host: &Path, guest: &str| Values::default().path("host", host).text("guest", guest).fill_words(words);
+        match (&self.dir, &self.root, dirs) {
+            (_, _, []) => Ok(Vec::new()),
+            (Some(words), _, _) => Ok(dirs.iter().flat_map(|(host, guest)| fill(words, host, guest)).collect()),
+            (None, Some(words), [(host, guest)]) if guest == "/" => Ok(fill(words, host, guest)),
+            (None, Some(words), _) => {
+                let root = scratch.join("root");
+                for (host, guest) in dirs {
+                    let inside = |(_, other): &(PathBuf, String)| other != guest && Path::new(guest).starts_with(other);
+                    ensure!(!dirs.iter().any(inside), "it mounts a single root, so no --dir may lie inside another");
+                    let link = root.join(guest.trim_start_matches('/'));
+                    std::fs::create_dir_all(link.with_file_name(""))?;
+                    std::os::unix::fs::symlink(host, link)?;
+                }
+                Ok(fill(words, &root, "/"))
+            }
+            (None, None, _) => bail!("its definition has no `dir` rule, so it cannot show a folder to the guest"),
+        }
+    }
+
+    /// The command for a message: each path cut down to its file name.
+    pub fn shown(&self) -> String {
+        let values = self.values.clone().list("dirs", Vec::new()).list("args", Vec::new());
+        let words = values.fill_words(&self.words);
+        let start = words.iter().position(|word| word == "--library-path").map_or(0, |place| place + 2);
+        let short = words.iter().skip(start).map(|word| word.rsplit('/').next().unwrap_or(word));
+        short.collect::<Vec<_>>().join(" ")
+    }
+}
