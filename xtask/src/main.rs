@@ -1,1 +1,99 @@
-fn main() {}
+//! Parses the command line, and hands each verb to its module.
+
+mod build;
+mod catalog;
+mod fetch;
+mod measure;
+mod pipeline;
+mod plan;
+mod platform;
+mod precompile;
+mod support;
+mod verbs;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use verbs::{Common, Outcome};
+
+/// Measures how close to native WebAssembly runtimes are, with honest error bars.
+#[derive(Parser)]
+#[command(name = "wasmgauge", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Measure a selection and print its table; the same command resumes an unfinished run
+    Bench(verbs::bench::Args),
+    /// Download what a selection needs into the cache
+    Fetch(plan::settings::Select),
+    /// Fetch, build and precompile a selection without measuring it
+    Build(plan::settings::Settings),
+    /// Print a table of a run
+    Table(verbs::table::Args),
+    /// Write a run as one HTML page that works offline
+    Report(verbs::report::Args),
+    /// Say what got faster or slower, between two runs or within one
+    Compare(verbs::compare::Args),
+    /// Turn a folder of other people's result files into a run
+    Import(verbs::import::Args),
+    /// Join the shards of a run
+    Merge(verbs::merge::Args),
+    /// Measure every release of a runtime in a range
+    History(verbs::history::Args),
+    /// Find the release in which a runtime's speed changed
+    Bisect(verbs::bisect::Args),
+    /// Write an example suite to start your own from
+    Init(verbs::init::Args),
+    /// Show the catalog, and what the cache holds
+    List(verbs::list::Args),
+    /// Check how fit this machine is for measuring
+    Doctor,
+    /// Free the disk space that the cache takes; runs are kept
+    Clean(verbs::clean::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn run(Cli { verb, common }: Cli) -> Result<Outcome> {
+    support::process::end_children_on_interrupt()?;
+    match verb {
+        Verb::Bench(args) => verbs::bench::run(&common, args),
+        Verb::Fetch(select) => verbs::fill::fetch(&common, select),
+        Verb::Build(settings) => verbs::fill::build(&common, &settings),
+        Verb::Table(args) => verbs::table::run(&common, &args),
+        Verb::Report(args) => verbs::report::run(&common, &args),
+        Verb::Compare(args) => verbs::compare::run(&args),
+        Verb::Import(args) => verbs::import::run(&common, &args),
+        Verb::Merge(args) => verbs::merge::run(&common, &args),
+        Verb::History(args) => verbs::history::run(&common, args),
+        Verb::Bisect(args) => verbs::bisect::run(&common, args),
+        Verb::Init(args) => verbs::init::run(&args),
+        Verb::List(args) => verbs::list::run(&common, &args),
+        Verb::Doctor => verbs::doctor::run(&common),
+        Verb::Clean(args) => verbs::clean::run(&common, &args),
+        Verb::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "wasmgauge", &mut script);
+            verbs::print(&String::from_utf8(script)?).map(|()| Outcome::Done)
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::Failed) => ExitCode::from(1),
+        Err(error) => {
+            support::progress::say(&format!("error: {error:#}"));
+            ExitCode::from(if error.is::<pipeline::CannotMeasure>() { 1 } else { 2 })
+        }
+    }
+}

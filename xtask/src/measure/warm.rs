@@ -12,6 +12,8 @@ use super::survey::Surveyed;
 pub const CHUNK: Duration = Duration::from_millis(25);
 /// until its other threads have been idle for this long.
 const QUIET: Duration = Duration::from_millis(45);
+/// Where threads cannot be seen, a JIT gets this long instead.
+const BLIND: Duration = Duration::from_millis(500);
 /// Two batches in a row that differ by less than this factor show a steady state.
 const STEADY: f64 = 1.1;
 /// A test that has had this much time, and [`LEAST_STEPS`] batches, is measured as it is and flagged.
@@ -59,9 +61,9 @@ impl Warming<'_> {
                 let used: Vec<u64> = after.iter().map(|(id, nanos)| nanos.saturating_sub(*before.get(id).unwrap_or(&0))).collect();
                 let helpers = used.iter().sum::<u64>() - used.iter().max().unwrap_or(&0);
                 // Even a long iteration may compile only for a moment: cold code ran until then.
-                let quiet = helpers <= (last.nanos / 100).clamp(250_000, 1_000_000) && (previous.is_some() || !after.is_empty());
+                let quiet = helpers <= (last.nanos / 100).clamp(250_000, 1_000_000);
                 quiet_nanos = if quiet { quiet_nanos + last.nanos } else { 0 };
-                settled &= u128::from(quiet_nanos) >= QUIET.as_nanos();
+                settled &= u128::from(quiet_nanos) >= if after.is_empty() { BLIND } else { QUIET }.as_nanos();
             }
             let out_of_time = step >= LEAST_STEPS && u128::from(discarded.nanos) >= LIMIT.as_nanos();
             let ends = settled || out_of_time || (!self.jit && step >= MOST_STEPS);

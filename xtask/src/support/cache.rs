@@ -16,6 +16,8 @@ use super::{digest, progress};
 
 /// The folders that wasmgauge makes in a cache. `clean` touches nothing else.
 pub const AREAS: [&str; 7] = ["tools", "runtimes", "assets", "builds", "compiled", "clients", "scratch"];
+/// Locked while the cache is in use, and the sign that a folder is a cache at all.
+const MARK: &str = ".in-use";
 const STAMP: &str = ".entry.json";
 
 /// An open cache.
@@ -58,13 +60,21 @@ struct FileStamp {
 impl Cache {
     /// Opens the cache at `root`, and creates it if need be.
     pub fn open(root: &Path) -> Result<Self> {
+        // `clean` removes these folders, so they must never be somebody else's.
+        let taken = AREAS.iter().find(|area| root.join(area).exists() && !Self::exists(root));
+        ensure!(taken.is_none(), "{} holds other files and is no cache: name an empty folder with --cache-dir", root.display());
         let open = || -> std::io::Result<Self> {
             fs::create_dir_all(root)?;
-            let in_use = File::create(root.join(".in-use"))?;
+            let in_use = File::create(root.join(MARK))?;
             in_use.lock_shared()?;
             Ok(Self { root: root.canonicalize()?, in_use, passing: Mutex::default() })
         };
         open().with_context(|| format!("cannot use {} as the cache; name another with --cache-dir", root.display()))
+    }
+
+    /// Whether `root` has been used as a cache.
+    pub fn exists(root: &Path) -> bool {
+        root.join(MARK).exists()
     }
 
     pub fn root(&self) -> &Path {

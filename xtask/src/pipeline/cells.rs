@@ -1,0 +1,53 @@
+//! Names the cells of a plan for the manifest.
+
+use wasmgauge_harness::run::{CONTROL, Cell, NATIVE, Problem, Status};
+
+use crate::build::module::Module;
+use crate::fetch::install::Located;
+use crate::plan::Entrant;
+use crate::support::scrub;
+
+pub fn problem(status: Status, reason: &str) -> Problem {
+    Problem { status, reason: scrub::paths(reason) }
+}
+
+/// What the cells of one entrant share, or `None` if `earlier` already holds this very build.
+pub fn release(entrant: &Entrant, located: Option<&Located>, earlier: &[&Cell]) -> Option<Cell> {
+    let mut cell = Cell {
+        runtime: entrant.runtime.name.clone(),
+        version: located.map_or(&entrant.release.version, |located| &located.version).clone(),
+        mode: entrant.mode.name.clone(),
+        other_mode: entrant.mode.name != entrant.runtime.modes[0].name,
+        interpreter: entrant.mode.interpreter,
+        origin: located.map(|located| located.origin.clone()).unwrap_or_default(),
+        extras: entrant.extras.words().iter().map(|word| scrub::paths(word)).collect(),
+        ..Cell::default()
+    };
+    cell.origin.note = cell.origin.note.map(|note| scrub::paths(&note));
+    cell.year = entrant.release.year.or_else(|| entrant.runtime.year_of(&cell.version));
+    while let Some(namesake) = earlier.iter().find(|it| (&it.runtime, &it.version, &it.mode) == (&cell.runtime, &cell.version, &cell.mode)) {
+        if namesake.origin.digest == cell.origin.digest && entrant.local.is_none() {
+            return None;
+        }
+        cell.version = format!("{}+{}", cell.version, cell.origin.source);
+    }
+    Some(cell)
+}
+
+/// The cell of `release` on a variant.
+pub fn on_variant(release: &Cell, variant: &str) -> Cell {
+    let Cell { runtime, version, mode, .. } = release;
+    Cell { id: format!("{runtime}@{version}:{mode}/{variant}"), variant: variant.to_owned(), ..release.clone() }
+}
+
+/// Native, and the second process of it that serves as the control.
+pub fn natives(program: &Module) -> [Cell; 2] {
+    [NATIVE, CONTROL].map(|name| Cell {
+        id: name.to_owned(),
+        runtime: NATIVE.to_owned(),
+        mode: name.to_owned(),
+        variant: NATIVE.to_owned(),
+        module_digest: program.digest.clone(),
+        ..Cell::default()
+    })
+}

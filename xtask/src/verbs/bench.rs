@@ -1,0 +1,60 @@
+//! `bench`: measures a selection and prints its table.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use wasmgauge_harness::run::{Manifest, Method};
+use wasmgauge_harness::{Format, View};
+
+use super::{Common, Outcome, stored};
+use crate::pipeline::{self, Destination};
+use crate::plan::settings::Settings;
+use crate::support::progress;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    output: Output,
+    /// Measure a stored run's plan anew; a flag given here replaces the stored one
+    #[arg(long, value_name = "RUN")]
+    repeat: Option<PathBuf>,
+    /// Exit with 1 if a cell is failed, suspect or partial
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// The options of every verb that writes a run.
+#[derive(clap::Args)]
+pub struct Output {
+    /// The run folder [default: a new one in ./runs]
+    #[arg(long, value_name = "RUN")]
+    pub out: Option<PathBuf>,
+    /// How many cores measure at once [default: every physical core of the fastest kind]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// How to print the table
+    #[arg(long, default_value = "text", ignore_case = true)]
+    pub format: Format,
+}
+
+pub fn run(common: &Common, Args { output, repeat, strict, mut settings }: Args) -> Result<Outcome> {
+    let earlier = repeat.as_deref().map(Manifest::read).transpose()?;
+    if let Some(earlier) = &earlier {
+        ensure!(earlier.plan.method != Method::Imported, "an imported run has no plan to repeat");
+        settings = settings.over(&earlier.arguments)?;
+    }
+    let (destination, jobs) = (Destination(output.out), output.jobs.map(usize::from));
+    let folder = common.supply(&settings.select.definition, |supplies| pipeline::bench(supplies, &settings, destination, jobs))?;
+    if let Some(earlier) = earlier {
+        let now = Manifest::read(&folder)?;
+        let gone: Vec<&str> = earlier.cells.iter().filter(|it| now.cell(&it.id).is_none()).map(|it| &*it.id).collect();
+        if !gone.is_empty() {
+            progress::warn(&format!("the repeat lacks cells of the stored run: {}", gone.join(", ")));
+        }
+    }
+    let analysis = stored::present(common, &folder, View::Cells, output.format)?;
+    Ok(Outcome::unless(!analysis.measured_any() || (strict && analysis.any_failed())))
+}

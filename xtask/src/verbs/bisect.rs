@@ -1,0 +1,149 @@
+//! `bisect`: finds the release in which a runtime's speed changed.
+
+use std::cmp::Ordering;
+
+use anyhow::{Context, Result, ensure};
+use wasmgauge_harness::run::{Run, Status};
+use wasmgauge_harness::{Analysis, Estimate, Selection, Spec, version_order};
+
+use super::releases::Line;
+use super::{Common, Outcome, print};
+use crate::pipeline::{self, CannotMeasure, Destination, Supplies};
+use crate::plan::settings::Settings;
+use crate::support::progress;
+
+/// When a step is unsure, it is measured anew with these multiples of the rounds.
+const EFFORTS: [u32; 3] = [1, 2, 4];
+/// A difference under this fraction is not worth a search.
+const LEAST_CHANGE: f64 = 0.01;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The runtime, as NAME or NAME:MODE
+    name: Spec,
+    /// A release on one side of the change
+    #[arg(long, value_name = "VERSION")]
+    good: String,
+    /// A release on the other side; it may be the older or the faster one
+    #[arg(long, value_name = "VERSION")]
+    bad: String,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// The change from each of some releases to the next, or why one of them does not run.
+type Steps = Result<Vec<Estimate>, String>;
+
+pub fn run(common: &Common, Args { name, good, bad, settings }: Args) -> Result<Outcome> {
+    ensure!(settings.select.variant.len() <= 1, "bisect takes one --variant");
+    common.supply(&settings.select.definition.clone(), |supplies| {
+        let line = Line::new(supplies, name, settings)?;
+        let (from, to) = if version_order(&good, &bad) == Ordering::Greater { (&bad, &good) } else { (&good, &bad) };
+        let versions = line.between(supplies, Some(from), Some(to))?;
+        ensure!(versions.len() > 1, "--good and --bad take in only {}: widen the range", versions[0]);
+        for (asked, found) in [(from, &versions[0]), (to, &versions[versions.len() - 1])] {
+            if !found.starts_with(asked.trim_start_matches('v')) {
+                progress::warn(&format!("no source lists {asked}; using {found}"));
+            }
+        }
+        let (finding, outcome) = search(line.name(), &versions, |releases, effort| measure(supplies, &line, releases, effort))?;
+        print(&finding).map(|()| outcome)
+    })
+}
+
+fn measure(supplies: Supplies, line: &Line, releases: &[&String], effort: u32) -> Result<Steps> {
+    let mut settings = line.of(releases);
+    settings.sampling.rounds = Some(effort * settings.sampling.rounds.unwrap_or(pipeline::ROUNDS).max(2));
+    let scratch = supplies.cache.scratch()?;
+    let folder = pipeline::bench(supplies, &settings, Destination(Some(scratch.path().to_owned())), None)?;
+    let analysis = Analysis::new(&Run::open(&folder)?, &Selection::default())?;
+    let mut cells = Vec::new();
+    for &release in releases {
+        match analysis.cells().iter().find(|it| it.cell.version == *release) {
+            Some(cell) if cell.status == Status::Ok => cells.push(cell),
+            cell => return Ok(Err(format!("{release} does not run: {}", cell.and_then(|it| it.reason.as_deref()).unwrap_or("it cannot be had")))),
+        }
+    }
+    Ok(cells.windows(2).map(|pair| pair[1].change_from(pair[0])).collect::<Option<_>>().ok_or_else(|| "no test is shared".to_owned()))
+}
+
+/// Halves the range, each time keeping the half that holds more of the change.
+fn search(name: &str, versions: &[String], measure: impl Fn(&[&String], u32) -> Result<Steps>) -> Result<(String, Outcome)> {
+    let until = |releases: &[&String], sure: &dyn Fn(&[Estimate]) -> bool| -> Result<(Steps, bool)> {
+        let mut steps = Err(String::new());
+        for effort in EFFORTS {
+            steps = measure(releases, effort)?;
+            if steps.as_ref().map_or(true, |steps| sure(steps)) {
+                return Ok((steps, true));
+            }
+        }
+        Ok((steps, false))
+    };
+    let ends = |old: &String, new: &String| -> Result<(Estimate, bool)> {
+        let (steps, sure) = until(&[old, new], &|steps| steps[0].differs(LEAST_CHANGE))?;
+        Ok((steps.map_err(anyhow::Error::msg).context(CannotMeasure)?[0], sure))
+    };
+    let (first, last) = (&versions[0], &versions[versions.len() - 1]);
+    let (whole, differs) = ends(first, last)?;
+    if !differs {
+        return Ok((format!("No change to find: {name} {last} against {first} is {}.\n", whole.as_change()), Outcome::Failed));
+    }
+    let (mut left, mut notes): (Vec<&String>, Vec<String>) = (versions.iter().collect(), Vec::new());
+    while left.len() > 2 {
+        let middle = left.len() / 2;
+        let (steps, sure) = until(&[left[0], left[middle], left[left.len() - 1]], &|steps| steps[0].is_apart_from(&steps[1]))?;
+        match steps {
+            Err(why) => notes.push(format!("Skipped {}, since {why}.", left.remove(middle))),
+            Ok(steps) => {
+                progress::say(&format!("up to {}: {}; after it: {}", left[middle], steps[0].as_change(), steps[1].as_change()));
+                notes.extend((!sure).then(|| format!("Unsure: about as much changed before {} as after it.", left[middle])));
+                let earlier = (steps[0].value > steps[1].value) == (whole.value > 1.0);
+                left = if earlier { left[..=middle].to_vec() } else { left[middle..].to_vec() };
+            }
+        }
+    }
+    // Measured anew, since the figures that steered the search were picked for being large.
+    let (step, sure) = if versions.len() == 2 { (whole, true) } else { ends(left[0], left[1])? };
+    let verdict = match (sure, step.value > 1.0) {
+        (false, _) => "changed gradually; the likeliest step is",
+        (true, true) => "got slower in",
+        (true, false) => "got faster in",
+    };
+    let finding = format!("{name} {verdict} {}: {} in time against {}.", left[1], step.as_change(), left[0]);
+    notes.splice(0..0, [finding, format!("From {first} to {last} the change is {}.", whole.as_change())]);
+    Ok((notes.join("\n") + "\n", Outcome::Done))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Searches releases 0, 1, … with these times. A time of 0 does not run; the noise shrinks with effort.
+    fn found(times: &[f64], noise: f64) -> String {
+        let versions: Vec<String> = (0..times.len()).map(|version| version.to_string()).collect();
+        let measure = |releases: &[&String], effort: u32| {
+            let times: Vec<f64> = releases.iter().map(|release| times[release.parse::<usize>().unwrap()]).collect();
+            let reach = 1.0 + noise / f64::from(effort);
+            let step = |value: f64| Estimate { value, interval: Some((value / reach, value * reach)) };
+            Ok(if times.contains(&0.0) { Err("it crashes".into()) } else { Ok(times.windows(2).map(|t| step(t[1] / t[0])).collect()) })
+        };
+        search("x", &versions, measure).unwrap().0
+    }
+
+    #[test]
+    fn every_position_of_a_step_is_found_in_either_direction() {
+        for step in 1..9 {
+            for (after, word) in [(1.3, "slower"), (0.7, "faster")] {
+                let times: Vec<f64> = (0..9).map(|version| if version < step { 1.0 } else { after }).collect();
+                assert!(found(&times, 0.01).starts_with(&format!("x got {word} in {step}:")), "{times:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn broken_releases_are_skipped_and_noise_is_outmeasured() {
+        let finding = found(&[1.0, 1.0, 0.0, 1.1, 1.1], 0.15);
+        assert!(finding.starts_with("x got slower in 3: +10.0%") && finding.contains("Skipped 2") && !finding.contains("Unsure"), "{finding}");
+        assert!(found(&[1.0, 1.2, 1.0], 0.01).starts_with("No change to find"));
+    }
+}

@@ -1,0 +1,68 @@
+//! `compare`: verdicts on two runs, or on two selections within one, and a gate on them.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use wasmgauge_harness::compare::{self, Options};
+use wasmgauge_harness::run::Run;
+use wasmgauge_harness::{Analysis, Format, Spec};
+
+use super::stored::Filter;
+use super::{Outcome, print};
+use crate::support::progress;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The old run, or the only one
+    old: PathBuf,
+    /// The new run
+    #[arg(required_unless_present = "base", conflicts_with_all = ["base", "head"])]
+    new: Option<PathBuf>,
+    /// Within one run: the cells to compare against
+    #[arg(long, value_name = "SPEC", requires = "head")]
+    base: Option<Spec>,
+    /// Within one run: the cells to judge
+    #[arg(long, value_name = "SPEC", requires = "base")]
+    head: Option<Spec>,
+    /// Exit with 1 if a cell is surely slower by more than this, newly fails a test, or turns suspect
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    fail_over: Option<f64>,
+    /// A change whose whole interval lies within this counts as `same`
+    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "2%")]
+    margin: f64,
+    /// Compare runs of different CPUs, suites, toolchains or methods, with a warning
+    #[arg(long)]
+    allow_mismatch: bool,
+    /// A row for each cell, or for each test of each cell
+    #[arg(long, default_value = "cells", value_parser = ["cells", "tests"])]
+    view: String,
+    /// How to print the table
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: Format,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+/// `5%` or `5`, as a fraction.
+fn percent(text: &str) -> Result<f64> {
+    let number = text.trim().trim_end_matches('%').trim_end().replace(',', ".").parse::<f64>().ok();
+    let number = number.filter(|number| (0.0..=10_000.0).contains(number)).context("give a percentage, such as 5%")?;
+    anyhow::ensure!(text.contains('%') || number == 0.0 || number >= 1.0, "write {number}% or {}%", number * 100.0);
+    Ok(number / 100.0)
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let analyse = |folder: &PathBuf| {
+        let run = Run::open(folder)?;
+        Analysis::new(&run, &args.filter.selection(&run)?).with_context(|| folder.display().to_string())
+    };
+    let options = Options { margin: args.margin, fail_over: args.fail_over, allow_mismatch: args.allow_mismatch };
+    let (old, new) = (analyse(&args.old)?, args.new.as_ref().map(analyse).transpose()?);
+    let comparison = match (&new, args.base.as_ref().zip(args.head.as_ref())) {
+        (Some(new), _) => compare::runs(&old, new, options)?,
+        (None, specs) => specs.context("give two runs, or --base and --head").and_then(|(base, head)| compare::within(&old, base, head, options))?,
+    };
+    comparison.warnings().iter().for_each(|warning| progress::warn(warning));
+    print(&if args.view == "tests" { comparison.tests() } else { comparison.cells() }.render(args.format))?;
+    Ok(Outcome::unless(comparison.tripped()))
+}

@@ -1,0 +1,52 @@
+//! `history`: measures every release of a runtime in a range, and marks the real steps.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use wasmgauge_harness::{Spec, View, report};
+
+use super::bench::Output;
+use super::releases::Line;
+use super::{Common, Outcome, save, stored};
+use crate::pipeline::{self, Destination};
+use crate::plan::settings::Settings;
+use crate::support::progress;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The runtime, as NAME or NAME:MODE
+    name: Spec,
+    /// The oldest release [default: the oldest of the catalog]
+    #[arg(long, value_name = "VERSION")]
+    from: Option<String>,
+    /// The newest release [default: the newest there is]
+    #[arg(long, value_name = "VERSION")]
+    to: Option<String>,
+    /// Take only the last release of each major version
+    #[arg(long)]
+    majors: bool,
+    /// The chart to write [default: history.svg in the run folder]
+    #[arg(long, value_name = "FILE.svg")]
+    chart: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub fn run(common: &Common, args: Args) -> Result<Outcome> {
+    let folder = common.supply(&args.settings.select.definition.clone(), |supplies| {
+        let line = Line::new(supplies, args.name, args.settings)?;
+        let oldest = supplies.catalog.runtime(line.name())?.releases.first().map(|release| &*release.version);
+        let versions = line.between(supplies, args.from.as_deref().or(oldest), args.to.as_deref())?;
+        let same_row = |a: &String, b: &String| args.majors && a.split('.').next() == b.split('.').next();
+        let versions: Vec<&String> = versions.chunk_by(same_row).filter_map(<[_]>::last).collect();
+        progress::say(&format!("{} releases, from {} to {}", versions.len(), versions[0], versions[versions.len() - 1]));
+        pipeline::bench(supplies, &line.of(&versions), Destination(args.output.out), args.output.jobs.map(usize::from))
+    })?;
+    let analysis = stored::present(common, &folder, View::History, args.output.format)?;
+    if let Some(chart) = report::history_chart(&analysis)? {
+        save(&args.chart.unwrap_or_else(|| folder.join("history.svg")), &chart.svg)?;
+    }
+    Ok(Outcome::unless(!analysis.measured_any()))
+}

@@ -1,0 +1,79 @@
+//! One module a verb, and the options that they share.
+
+pub mod bench;
+pub mod bisect;
+pub mod clean;
+pub mod compare;
+pub mod doctor;
+pub mod fill;
+pub mod history;
+pub mod import;
+pub mod init;
+pub mod list;
+pub mod merge;
+mod releases;
+pub mod report;
+mod stored;
+pub mod table;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::catalog::Catalog;
+use crate::fetch::{Fetcher, Sources};
+use crate::pipeline::Supplies;
+use crate::support::cache::Cache;
+
+/// How a verb that ran to its end came out.
+pub enum Outcome {
+    Done,
+    /// Nothing could be measured, a gate tripped, or a cell failed under `--strict`.
+    Failed,
+}
+
+impl Outcome {
+    fn unless(failed: bool) -> Self {
+        if failed { Self::Failed } else { Self::Done }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cache")]
+pub struct Common {
+    /// Where downloads and builds are kept [default: the user's cache folder]
+    #[arg(long, global = true, value_name = "DIR", env = "WASMGAUGE_CACHE_DIR")]
+    cache_dir: Option<PathBuf>,
+    /// Where downloads may come from
+    #[arg(long, global = true, env = "WASMGAUGE_SOURCES", default_value = "all", ignore_case = true)]
+    sources: Sources,
+}
+
+impl Common {
+    fn cache_dir(&self) -> Result<PathBuf> {
+        let default = || Some(dirs::cache_dir()?.join("wasmgauge"));
+        self.cache_dir.clone().or_else(default).context("this user has no cache folder; name one with --cache-dir")
+    }
+
+    /// Runs `work` with the catalog, the user's `definitions` included, and the cache.
+    fn supply<T>(&self, definitions: &[PathBuf], work: impl FnOnce(Supplies) -> Result<T>) -> Result<T> {
+        let (catalog, cache) = (Catalog::load(definitions)?, Cache::open(&self.cache_dir()?)?);
+        work(Supplies { catalog: &catalog, cache: &cache, fetcher: &Fetcher::new(&cache, self.sources) })
+    }
+}
+
+/// Writes a result to standard output. A reader that has seen enough, such as `head`, is no error.
+pub fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Writes a file for the user, with any folders that it needs.
+fn save(path: &std::path::Path, text: &str) -> Result<()> {
+    xshell::Shell::new()?.write_file(path, text)?;
+    crate::support::progress::say(&format!("wrote {}", path.display()));
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! What `history` and `bisect` share: the releases of one runtime, and the settings that measure some of them.
+
+use std::cmp::Ordering;
+
+use anyhow::{Result, ensure};
+use wasmgauge_harness::{Spec, version_order};
+
+use crate::pipeline::Supplies;
+use crate::plan::Plan;
+use crate::plan::settings::Settings;
+
+/// One runtime in one mode on one variant.
+pub struct Line {
+    spec: Spec,
+    settings: Settings,
+}
+
+impl Line {
+    /// Finds every mistake in the command line before a source is asked.
+    pub fn new(supplies: Supplies, spec: Spec, mut settings: Settings) -> Result<Self> {
+        let select = &mut settings.select;
+        ensure!(spec.version.is_none(), "name the runtime without a version, as {}", spec.runtime);
+        ensure!(select.runtime.is_empty() && select.year.is_empty(), "the range selects the releases, so leave out --runtime and --year");
+        if select.variant.is_empty() && settings.own.wasm.is_none() {
+            select.variant.push(supplies.catalog.preset(select.preset.as_deref())?.variants[0].clone());
+        }
+        let line = Self { spec, settings };
+        let mut trial = line.settings.clone();
+        trial.select.runtime = vec![format!("{}=.", line.spec)];
+        Plan::new(supplies.catalog, &trial)?;
+        Ok(line)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.spec.runtime
+    }
+
+    /// The releases from `from` to `to`, oldest first. A bound such as `34` takes in every 34.x.y.
+    pub fn between(&self, supplies: Supplies, from: Option<&str>, to: Option<&str>) -> Result<Vec<String>> {
+        let all = supplies.fetcher.discover(supplies.catalog.runtime(self.name())?)?;
+        let within = |version: &str, bound: Option<&str>, beyond: Ordering| {
+            bound.map(|bound| bound.trim_start_matches('v')).is_none_or(|bound| {
+                version.starts_with(&format!("{bound}.")) || version_order(version, bound) != beyond
+            })
+        };
+        let found: Vec<String> = all.iter().filter(|it| within(it, from, Ordering::Less) && within(it, to, Ordering::Greater)).cloned().collect();
+        ensure!(!found.is_empty(), "no release of {} is in that range; its sources have {}", self.name(), all.join(", "));
+        Ok(found)
+    }
+
+    /// The settings that measure `versions` in one run.
+    pub fn of(&self, versions: &[&String]) -> Settings {
+        let mut settings = self.settings.clone();
+        let spec = |version: &&String| Spec { version: Some((*version).clone()), ..self.spec.clone() }.to_string();
+        settings.select.runtime = versions.iter().map(spec).collect();
+        settings
+    }
+}

@@ -1,0 +1,103 @@
+//! Finds a stored run, and opens the part of it that the selection flags name.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use glob::Pattern;
+use wasmgauge_harness::run::{MANIFEST_FILE, Run};
+use wasmgauge_harness::{Analysis, Format, Selection, Spec, View};
+
+use super::Common;
+use crate::catalog::Catalog;
+use crate::catalog::suite::Suite;
+use crate::pipeline::RUNS;
+use crate::support::progress;
+
+/// A file in the cache that holds the path of the run written last.
+const LATEST: &str = "latest-run";
+
+/// The selection flags, as filters on a stored run.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Selection")]
+pub struct Filter {
+    /// Only NAME[@VERSION][:MODE]; repeats
+    #[arg(long, value_name = "SPEC")]
+    runtime: Vec<Spec>,
+    /// Only the releases of this year; repeats
+    #[arg(long)]
+    year: Vec<u16>,
+    /// Only this variant; repeats
+    #[arg(long)]
+    variant: Vec<String>,
+    /// Only these tests; repeats
+    #[arg(long, value_name = "GLOB")]
+    test: Vec<Pattern>,
+    /// Only what this preset selects; each flag above replaces one axis of it
+    #[arg(long)]
+    preset: Option<String>,
+    /// Fail unless the run is of this suite
+    #[arg(long, value_name = "NAME|DIR")]
+    suite: Option<String>,
+}
+
+impl Filter {
+    pub fn selection(&self, run: &Run) -> Result<Selection> {
+        let (cells, suite) = (&run.manifest.cells, &run.manifest.suite.name);
+        if let Some(wanted) = self.suite.as_ref().filter(|wanted| *wanted != suite) {
+            ensure!(Suite::load(wanted)?.manifest.name == *suite, "this run is of the suite {suite}, not {wanted}");
+        }
+        let (runtimes, years, variants, tests) = (self.runtime.clone(), self.year.clone(), self.variant.clone(), self.test.clone());
+        let mut selection = Selection { runtimes, years, variants, tests };
+        let Some(name) = &self.preset else { return Ok(selection) };
+        let catalog = Catalog::load(&[])?;
+        let preset = catalog.preset(Some(name))?;
+        // A preset may name more than the run holds; a flag may not.
+        if selection.runtimes.is_empty() {
+            let held = preset.runtimes.iter().flatten().filter(|name| cells.iter().any(|cell| cell.runtime == **name));
+            selection.runtimes = held.map(|name| name.parse()).collect::<Result<_>>()?;
+        }
+        if selection.years.is_empty() && !preset.all_years {
+            selection.years.extend(cells.iter().filter_map(|cell| cell.year).max());
+        }
+        if selection.variants.is_empty() {
+            selection.variants = preset.variants.iter().filter(|name| cells.iter().any(|cell| cell.variant == **name)).cloned().collect();
+        }
+        if selection.tests.is_empty() && preset.quick_tests && Suite::shipped().contains(suite) {
+            let quick = Suite::load(suite)?.manifest.quick;
+            let held = quick.iter().filter(|name| run.manifest.tests.iter().any(|test| test.name == **name));
+            selection.tests = held.map(|name| Pattern::new(name)).collect::<Result<_, _>>()?;
+        }
+        Ok(selection)
+    }
+
+    /// Analyses the run in `folder`, or the latest one, and prints its warnings.
+    pub fn analyse(&self, common: &Common, folder: Option<&Path>) -> Result<Analysis> {
+        let run = Run::open(&folder.map_or_else(|| latest(common), |folder| Ok(folder.to_owned()))?)?;
+        analyse(&run, &self.selection(&run)?)
+    }
+}
+
+fn analyse(run: &Run, selection: &Selection) -> Result<Analysis> {
+    let analysis = Analysis::new(run, selection)?;
+    analysis.warnings().iter().for_each(|warning| progress::warn(warning));
+    Ok(analysis)
+}
+
+fn latest(common: &Common) -> Result<PathBuf> {
+    let noted = std::fs::read_to_string(common.cache_dir()?.join(LATEST)).map(PathBuf::from);
+    let here = std::fs::read_dir(RUNS).into_iter().flatten().flatten().map(|entry| entry.path());
+    let dated = here.chain(noted).filter_map(|folder| Some((folder.join(MANIFEST_FILE).metadata().ok()?.modified().ok()?, folder)));
+    let (_, folder) = dated.max().context("there is no run yet: make one with `bench`, or name a run folder")?;
+    progress::say(&format!("reading {}", folder.display()));
+    Ok(folder)
+}
+
+/// Makes the run that was just written the latest one, and prints a table of it.
+pub fn present(common: &Common, folder: &Path, view: View, format: Format) -> Result<Analysis> {
+    // A cache that cannot be written to must not hide a finished run.
+    xshell::Shell::new()?.write_file(common.cache_dir()?.join(LATEST), folder.canonicalize()?.as_os_str().as_encoded_bytes()).ok();
+    progress::say(&format!("the run is in {}", folder.display()));
+    let analysis = analyse(&Run::open(folder)?, &Selection::default())?;
+    super::print(&analysis.table(view, false).render(format))?;
+    Ok(analysis)
+}

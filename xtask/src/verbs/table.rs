@@ -1,0 +1,31 @@
+//! `table`: prints one view of a stored run.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use wasmgauge_harness::{Format, View};
+
+use super::stored::Filter;
+use super::{Common, Outcome, print};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A run folder [default: the latest]
+    run: Option<PathBuf>,
+    /// Which table to print
+    #[arg(long, default_value = "cells", ignore_case = true)]
+    view: View,
+    /// How to print it
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: Format,
+    /// Set the study's own figures beside ours
+    #[arg(long)]
+    published: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
+    let analysis = args.filter.analyse(common, args.run.as_deref())?;
+    print(&analysis.table(args.view, args.published).render(args.format)).map(|()| Outcome::Done)
+}
