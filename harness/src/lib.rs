@@ -2,6 +2,10 @@
 //! It starts no process and knows no runtime.
 
 mod analysis;
+pub mod compare;
+pub mod import;
+pub mod merge;
+pub mod report;
 pub mod run;
 mod selection;
 mod stats;
@@ -10,7 +14,7 @@ mod views;
 mod words;
 
 pub use analysis::{Analysis, CellResult};
-pub use selection::{Selection, Spec, unknown};
+pub use selection::{Selection, Spec, unknown, version_order};
 pub use stats::Estimate;
 pub use table::{Format, Table};
 pub use views::View;

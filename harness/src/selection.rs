@@ -131,3 +131,8 @@ pub fn unknown(kind: &str, given: &str, valid: impl IntoIterator<Item = impl AsR
     let hint = closest.map_or(".".to_owned(), |name| format!("; did you mean `{name}`?"));
     anyhow!("unknown {kind} `{given}`{hint} Valid: {}", valid.join(", "))
 }
+
+/// Orders versions by their numbers, so that 9.0.0 comes before 10.0.0.
+pub fn version_order(a: &str, b: &str) -> std::cmp::Ordering {
+    natord::compare(a.trim_start_matches('v'), b.trim_start_matches('v'))
+}

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use crate::words::percent;
+
 /// The chance that an interval misses.
 pub(crate) const ALPHA: f64 = 0.05;
 
@@ -30,8 +32,19 @@ impl Estimate {
     }
 
     /// Whether the ratio differs from 1 beyond noise, and by more than the fraction `least`.
-    pub(crate) fn differs(&self, least: f64) -> bool {
+    pub fn differs(&self, least: f64) -> bool {
         (self.below(1.0) || self.above(1.0)) && (self.value - 1.0).abs() > least
+    }
+
+    /// Whether the two intervals have no value in common.
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        other.interval.is_some_and(|(low, high)| self.below(low) || self.above(high))
+    }
+
+    /// The ratio as a change in time, such as `+4.2% (+3.1% to +5.3%)`.
+    pub fn as_change(&self) -> String {
+        let interval = self.interval.map(|(low, high)| format!(" ({} to {})", percent(low), percent(high)));
+        percent(self.value) + &interval.unwrap_or_default()
     }
 }
 

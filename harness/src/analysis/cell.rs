@@ -139,11 +139,15 @@ impl CellResult {
         }
     }
 
-    /// The release, with the signs that the notes under a table explain.
-    pub(crate) fn marked_release(&self) -> String {
+    /// The release's signs, which the notes under a table explain.
+    pub(crate) fn marks(&self) -> String {
         let Cell { origin, extras, .. } = &self.cell;
         let marks = [(origin.stands_in_for.is_some(), "*"), (origin.third_party, "†"), (!extras.is_empty(), "‡")];
-        marks.iter().filter(|mark| mark.0).fold(self.release(), |name, mark| name + mark.1)
+        marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect()
+    }
+
+    pub(crate) fn marked_release(&self) -> String {
+        self.release() + &self.marks()
     }
 
     /// The variant, with a sign if it shares another's measurement.

@@ -1,7 +1,9 @@
 //! A run reduced to results by cell and test, from which every table is made.
 
 mod cell;
+mod change;
 mod reduce;
+mod releases;
 mod remarks;
 
 use std::collections::{HashMap, HashSet};
@@ -9,7 +11,9 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 pub use cell::CellResult;
+pub(crate) use change::{Basis, MARGIN, Verdict};
 pub(crate) use reduce::TestResult;
+pub(crate) use releases::{Best, Release};
 
 use crate::Selection;
 use crate::run::{Cell, Manifest, NATIVE, Run, Status, Test};

@@ -3,7 +3,7 @@
 mod render;
 mod value;
 
-pub(crate) use value::Value;
+pub(crate) use value::{Value, ratio};
 
 /// How a table is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +27,26 @@ pub struct Table {
     pub(crate) shown: Vec<Column>,
     pub(crate) data: Vec<Column>,
     pub(crate) notes: Vec<String>,
+}
+
+impl Table {
+    /// A table of plain words.
+    pub fn of_text<const N: usize>(title: &str, names: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Self {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let columns = names.into_iter().enumerate();
+        columns.fold(Builder::new(title.to_owned(), &rows), |table, (place, name)| table.both(name, |row| &*row[place])).finish()
+    }
+
+    /// Adds sentences under the table.
+    pub fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+
+    /// Gives programs the records of `other`, where people get a grid.
+    pub(crate) fn with_records_of(self, other: Self) -> Self {
+        Self { data: other.data, ..self }
+    }
 }
 
 #[derive(Clone, Debug)]

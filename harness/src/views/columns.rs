@@ -1,6 +1,7 @@
 //! Groups of columns that several views share.
 
 use crate::table::{Builder, Value};
+use crate::words::percent;
 use crate::{CellResult, Estimate};
 
 impl<'a, Item> Builder<'a, Item> {
@@ -30,6 +31,15 @@ impl<'a, Item> Builder<'a, Item> {
         self.both("slowdown", |item| Some(Value::Ratio(estimate(item)?.value)))
             .shown("95% interval", |item| Value::interval(estimate(item)?))
             .bounds("", estimate)
+    }
+
+    /// A ratio of times and its interval: percentages for people, ratios for programs.
+    pub fn change(self, estimate: impl Fn(&'a Item) -> Option<Estimate>) -> Self {
+        let range = |(low, high): (f64, f64)| Value::Figure(format!("{} to {}", percent(low), percent(high)), high / low);
+        self.shown("change", |item| estimate(item).map(|it| Value::Figure(percent(it.value), it.value)))
+            .shown("its interval", |item| estimate(item)?.interval.map(range))
+            .data("change", |item| Some(Value::Ratio(estimate(item)?.value)))
+            .bounds("change_", estimate)
     }
 
     /// What programs need in place of the notes under a table.

@@ -1,10 +1,13 @@
 //! The questions that a run answers, each as a table.
 
 mod columns;
+pub(crate) mod history;
 mod overheads;
 mod published;
-mod results;
+pub(crate) mod results;
+pub(crate) mod study;
 
+use crate::run::Status;
 use crate::{Analysis, CellResult, Table};
 
 /// Which table to make.
@@ -47,7 +50,13 @@ impl Analysis {
             View::Costs => overheads::costs(self),
             View::Warmup => overheads::warmup(self),
             View::Failures => overheads::failures(self),
-            _ => results::cells(self, published),
+            View::Cells => results::cells(self, published),
+            View::Versions => study::versions(self, published),
+            View::Baseline => study::baseline(self, published),
+            View::Best => study::best(self, published),
+            View::Ranking => study::ranking(self, published),
+            View::Features => study::features(self, published),
+            View::History => history::table(self),
         };
         if published {
             use View::{Baseline, Best, Cells, Features, Ranking, Versions};
@@ -63,5 +72,14 @@ impl Analysis {
     /// The notes under a table of the slowdowns of `cells`.
     fn notes(&self, cells: &[&CellResult]) -> Vec<String> {
         [self.score_notes(), CellResult::mark_notes(cells), CellResult::status_notes(cells)].concat()
+    }
+
+    /// The same for a summary, which leaves the reasons to the view `failures`.
+    fn brief_notes(&self, cells: &[&CellResult]) -> Vec<String> {
+        let has = |status: Status| cells.iter().any(|cell| cell.status == status);
+        let partial = has(Status::Partial).then_some("A partial figure covers fewer tests, and is not ranked or compared.");
+        let pointer = cells.iter().any(|cell| cell.status != Status::Ok).then_some("The view `failures` gives the reason for each status.");
+        let remarks = partial.into_iter().chain(pointer).map(str::to_owned).collect();
+        [self.score_notes(), CellResult::mark_notes(cells), remarks].concat()
     }
 }

@@ -46,12 +46,18 @@ impl Analysis {
     /// The study's cells for the runtime and year of `cell`, if that ran as the study ran it.
     pub(super) fn published_release(&self, cell: &CellResult) -> impl Iterator<Item = &'static Published> {
         let cell = &cell.cell;
-        let comparable = self.manifest.suite.name == SUITE && !cell.other_mode && cell.extras.is_empty();
+        let comparable = self.manifest.suite.name.starts_with(SUITE) && !cell.other_mode && cell.extras.is_empty();
         STUDY.iter().filter(move |row| comparable && row.runtime == cell.runtime && Some(row.year) == cell.year)
     }
 
     pub(super) fn published(&self, cell: &CellResult) -> Option<&'static Published> {
         self.published_release(cell).find(|row| row.variant == cell.cell.variant)
+    }
+
+    /// The study's lowest figure for the release of `cell`.
+    pub(super) fn published_best(&self, cell: &CellResult) -> Option<&'static Published> {
+        let figure = |row: &Published| row.slowdown.unwrap_or(f64::INFINITY);
+        self.published_release(cell).min_by(|a, b| figure(a).total_cmp(&figure(b)))
     }
 
     /// The note for a table that was asked to show the study's figures.

@@ -30,9 +30,6 @@ pub struct Args {
     /// A change whose whole interval lies within this counts as `same`
     #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "2%")]
     margin: f64,
-    /// Compare runs of different CPUs, suites, toolchains or methods, with a warning
-    #[arg(long)]
-    allow_mismatch: bool,
     /// A row for each cell, or for each test of each cell
     #[arg(long, default_value = "cells", value_parser = ["cells", "tests"])]
     view: String,
@@ -56,7 +53,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let run = Run::open(folder)?;
         Analysis::new(&run, &args.filter.selection(&run)?).with_context(|| folder.display().to_string())
     };
-    let options = Options { margin: args.margin, fail_over: args.fail_over, allow_mismatch: args.allow_mismatch };
+    let options = Options { margin: args.margin, fail_over: args.fail_over };
     let (old, new) = (analyse(&args.old)?, args.new.as_ref().map(analyse).transpose()?);
     let comparison = match (&new, args.base.as_ref().zip(args.head.as_ref())) {
         (Some(new), _) => compare::runs(&old, new, options)?,

@@ -1,0 +1,66 @@
+//! Each release against the one before it.
+
+use crate::analysis::{Basis, MARGIN, Verdict};
+use crate::table::{Builder, Table, Value};
+use crate::words::{group_by, percent};
+use crate::{Analysis, CellResult, Estimate};
+
+/// A release on one variant.
+pub(crate) struct Step<'a> {
+    pub cell: &'a CellResult,
+    /// Against the last release before it that has a figure.
+    pub change: Option<Estimate>,
+    pub verdict: Option<Verdict>,
+    /// The test that changed most among those that surely did.
+    pub largest: Option<(&'a str, f64)>,
+}
+
+/// The releases of each runtime, mode and variant, from old to new.
+pub(crate) fn lines(analysis: &Analysis) -> Vec<Vec<Step<'_>>> {
+    let cells = analysis.releases().into_iter().flat_map(|release| release.cells);
+    let lines = group_by(cells, |it| (&it.cell.runtime, &it.cell.mode, &it.cell.variant));
+    lines.into_iter().map(|(_, cells)| steps(analysis, &cells)).collect()
+}
+
+fn steps<'a>(analysis: &'a Analysis, cells: &[&'a CellResult]) -> Vec<Step<'a>> {
+    let step = |(place, &cell): (usize, &&'a CellResult)| {
+        let before = cells[..place].iter().rfind(|cell| cell.slowdown.is_some());
+        let difference = before.and_then(|before| cell.difference(before));
+        let moved = analysis.tests.iter().enumerate().filter_map(|(place, test)| {
+            let change = cell.difference_on(before?, [(place, place)], Basis::OneRun)?.ratio_among(analysis.tests.len());
+            change.differs(MARGIN).then_some((test.name.as_str(), change.value))
+        });
+        Step {
+            cell,
+            change: difference.map(|it| it.ratio()),
+            verdict: difference.map(|it| match Verdict::of(it.ratio_among(cells.len() - 1), MARGIN) {
+                verdict if verdict.is_step() => verdict,
+                _ if Verdict::of(it.ratio(), MARGIN) == Verdict::Same => Verdict::Same,
+                _ => Verdict::Unsure,
+            }),
+            largest: moved.max_by(|a, b| a.1.ln().abs().total_cmp(&b.1.ln().abs())),
+        }
+    };
+    cells.iter().enumerate().map(step).collect()
+}
+
+pub(super) fn table(analysis: &Analysis) -> Table {
+    let steps: Vec<Step> = lines(analysis).into_iter().flatten().collect();
+    let cells: Vec<&CellResult> = steps.iter().map(|step| step.cell).collect();
+    let meaning = "Change is in time, against the release before. `faster` and `slower` mark real steps: they allow for the \
+                   number of releases, and a test's step for the number of tests. `same` is within 2%.";
+    Builder::new(analysis.title("Slowdown by release"), &steps)
+        .cell(|step| step.cell)
+        .slowdown(|step| step.cell.slowdown)
+        .change(|step| step.change)
+        .both("step", |step| step.verdict.map(|verdict| verdict.to_string()))
+        .shown("largest test step", |step| step.largest.map(|(test, change)| format!("{test} {}", percent(change))))
+        .data("step_test", |step| Some(step.largest?.0))
+        .data("step_test_change", |step| Some(Value::Ratio(step.largest?.1)))
+        .data("tests", |step| step.cell.counted())
+        .both("status", |step| step.cell.status.to_string())
+        .remarks(|step| step.cell)
+        .notes([meaning.to_owned()])
+        .notes(analysis.notes(&cells))
+        .finish()
+}
