@@ -8,7 +8,7 @@ mod workload;
 use anyhow::{Context, Result, ensure};
 use wasmgauge_harness::run::Shard;
 
-pub use entrants::{Entrant, Extras, Local};
+pub use entrants::{Entrant, Local};
 pub use workload::{Program, TestChoice, Workload};
 
 use crate::catalog::{Catalog, Variant};

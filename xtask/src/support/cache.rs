@@ -198,7 +198,7 @@ fn stamp_files(dir: &Path) -> Result<BTreeMap<String, FileStamp>> {
     for entry in WalkDir::new(dir) {
         let entry = entry?;
         if entry.file_type().is_file() {
-            let (path, now) = (entry.path(), entry.metadata()?);
+            let (path, now) = (entry.path(), entry.path().metadata()?);
             let modified = (now.mtime(), now.mtime_nsec());
             let stamp = FileStamp { bytes: now.len(), modified, digest: digest::of_file(path)? };
             files.insert(path.strip_prefix(dir)?.to_string_lossy().into_owned(), stamp);
