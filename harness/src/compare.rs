@@ -45,7 +45,8 @@ pub fn runs<'a>(old: &'a Analysis, new: &'a Analysis, options: Options) -> Resul
         match (olds.get(&key).map_or(&[][..], |bases| bases), &heads[..]) {
             (&[base], &[head]) => matched.push((base, head)),
             (bases, heads) => {
-                let namesake = |head: &CellResult| bases.iter().copied().find(|base| base.cell.version == head.cell.version);
+                let namesake =
+                    |head: &CellResult| bases.iter().copied().find(|base| base.cell.version == head.cell.version);
                 matched.extend(heads.iter().filter_map(|&head| Some((namesake(head)?, head))));
             }
         }
@@ -53,13 +54,19 @@ pub fn runs<'a>(old: &'a Analysis, new: &'a Analysis, options: Options) -> Resul
     let mut warnings = mismatches(&old.manifest, &new.manifest);
     for (side, analysis) in [("old", old), ("new", new)] {
         warnings.extend(analysis.warnings().iter().map(|warning| format!("in the {side} run, {warning}")));
-        let alone = |cell: &&CellResult| !matched.iter().any(|pair| std::ptr::eq(pair.0, *cell) || std::ptr::eq(pair.1, *cell));
+        let alone =
+            |cell: &&CellResult| !matched.iter().any(|pair| std::ptr::eq(pair.0, *cell) || std::ptr::eq(pair.1, *cell));
         let alone: Vec<String> = analysis.subjects().filter(alone).map(CellResult::label).collect();
-        warnings.extend((!alone.is_empty()).then(|| format!("only in the {side} run, and so not compared: {}", list(alone))));
+        warnings.extend(
+            (!alone.is_empty()).then(|| format!("only in the {side} run, and so not compared: {}", list(alone))),
+        );
     }
     let basis = if old.fastest.is_some() || new.fastest.is_some() { Basis::Times } else { Basis::Slowdowns };
     if basis == Basis::Times {
-        warnings.push("without a native build, plain times are compared, and the machine's drift between the runs is in them".to_owned());
+        warnings.push(
+            "without a native build, plain times are compared, and the machine's drift between the runs is in them"
+                .to_owned(),
+        );
     }
     Comparison::new([old, new], &matched, basis, options, warnings)
 }
@@ -83,7 +90,9 @@ pub fn within<'a>(analysis: &'a Analysis, base: &Spec, head: &Spec, options: Opt
         match bases.iter().filter(|base| base.cell.variant == head.cell.variant).collect::<Vec<_>>()[..] {
             [] => {}
             [&base] => matched.push((base, head)),
-            ref several => bail!("--base {base} names {}: add a version or a mode", list(several.iter().map(|it| it.release()))),
+            ref several => {
+                bail!("--base {base} names {}: add a version or a mode", list(several.iter().map(|it| it.release())))
+            }
         }
     }
     Comparison::new([analysis, analysis], &matched, Basis::OneRun, options, analysis.warnings())
@@ -97,7 +106,11 @@ pub(crate) fn mismatches(a: &Manifest, b: &Manifest) -> Vec<String> {
             ("CPUs", it.host.cpu.clone()),
             ("suites", format!("{} {} [{:.8}]", it.suite.name, it.suite.version, it.suite.digest)),
             ("toolchains", list(tools)),
-            ("methods", format!("{:?}{}", it.plan.method, it.plan.iterations.map(|n| format!(" × {n}")).unwrap_or_default()).to_lowercase()),
+            (
+                "methods",
+                format!("{:?}{}", it.plan.method, it.plan.iterations.map(|n| format!(" × {n}")).unwrap_or_default())
+                    .to_lowercase(),
+            ),
             ("memory caps", it.plan.max_memory_mib.map_or("none".to_owned(), |mib| format!("{mib} MiB"))),
         ]
     };
@@ -106,22 +119,38 @@ pub(crate) fn mismatches(a: &Manifest, b: &Manifest) -> Vec<String> {
 }
 
 impl<'a> Comparison<'a> {
-    fn new([old, new]: [&'a Analysis; 2], matched: &[(&'a CellResult, &'a CellResult)], basis: Basis, options: Options, mut warnings: Vec<String>) -> Result<Self> {
+    fn new(
+        [old, new]: [&'a Analysis; 2],
+        matched: &[(&'a CellResult, &'a CellResult)],
+        basis: Basis,
+        options: Options,
+        mut warnings: Vec<String>,
+    ) -> Result<Self> {
         let old_places: HashMap<&str, usize> = old.tests.iter().map(|test| test.name.as_str()).zip(0..).collect();
-        let shared = new.tests.iter().enumerate().filter_map(|(here, test)| Some((*old_places.get(&*test.name)?, here)));
+        let shared =
+            new.tests.iter().enumerate().filter_map(|(here, test)| Some((*old_places.get(&*test.name)?, here)));
         let shared: Vec<(usize, usize)> = shared.collect();
         ensure!(!shared.is_empty(), "nothing to compare: the runs share no test");
-        ensure!(!matched.is_empty(), "nothing to compare: no two cells match in runtime, mode, variant and, where there are several, version");
+        ensure!(
+            !matched.is_empty(),
+            "nothing to compare: no two cells match in runtime, mode, variant and, where there are several, version"
+        );
         if shared.len() < old.tests.len().max(new.tests.len()) {
             warnings.push(format!("the runs share only {}, and the change is over those", count(shared.len(), "test")));
         }
         let pair = |&(base, head): &(&'a CellResult, &'a CellResult)| {
             let name = |here: usize| new.tests[here].name.as_str();
             let of_test = |&places: &(usize, usize)| {
-                Some((name(places.1), head.difference_on(base, [places], basis)?.ratio_among(shared.len() * matched.len())))
+                Some((
+                    name(places.1),
+                    head.difference_on(base, [places], basis)?.ratio_among(shared.len() * matched.len()),
+                ))
             };
-            let refused = head.cell.problem.as_ref().is_some_and(|it| matches!(it.status, Status::Failed | Status::Unsupported));
-            let broke = |&&(there, here): &&(usize, usize)| base.tests[there].counts() && (refused || head.tests[here].failure.is_some());
+            let refused =
+                head.cell.problem.as_ref().is_some_and(|it| matches!(it.status, Status::Failed | Status::Unsupported));
+            let broke = |&&(there, here): &&(usize, usize)| {
+                base.tests[there].counts() && (refused || head.tests[here].failure.is_some())
+            };
             Pair {
                 base,
                 head,
@@ -131,10 +160,17 @@ impl<'a> Comparison<'a> {
             }
         };
         let pairs: Vec<Pair> = matched.iter().map(pair).collect();
-        ensure!(pairs.iter().any(|it| it.change.is_some() || it.breakage().is_some()), "nothing to compare: no cell was measured on both sides");
+        ensure!(
+            pairs.iter().any(|it| it.change.is_some() || it.breakage().is_some()),
+            "nothing to compare: no cell was measured on both sides"
+        );
         let decidable = |pair: &Pair| pair.change.is_some_and(|it| it.interval.is_some()) || pair.breakage().is_some();
-        ensure!(options.fail_over.is_none() || pairs.iter().any(decidable), "a gate needs intervals, and so runs of at least 2 rounds");
-        let lost = pairs.iter().filter(|it| it.base.slowdown.is_some() && it.change.is_none() && it.breakage().is_none());
+        ensure!(
+            options.fail_over.is_none() || pairs.iter().any(decidable),
+            "a gate needs intervals, and so runs of at least 2 rounds"
+        );
+        let lost =
+            pairs.iter().filter(|it| it.base.slowdown.is_some() && it.change.is_none() && it.breakage().is_none());
         warnings.extend(lost.map(|it| format!("{} was not measured, and so not judged", it.head.label())));
         Ok(Self { pairs, options, workload: new.workload(), warnings })
     }
@@ -151,7 +187,8 @@ impl<'a> Comparison<'a> {
 
     fn offence(&self, pair: &Pair) -> Option<String> {
         let limit = 1.0 + self.options.fail_over?;
-        let slower = pair.change.filter(|change| change.above(limit)).map(|change| format!("is slower: {}", change.as_change()));
+        let slower =
+            pair.change.filter(|change| change.above(limit)).map(|change| format!("is slower: {}", change.as_change()));
         pair.breakage().or(slower)
     }
 
@@ -166,7 +203,8 @@ impl<'a> Comparison<'a> {
             let mut moved: Vec<_> = pair.tests.iter().filter(|(_, change)| self.verdict(*change).is_step()).collect();
             moved.sort_by(|a, b| b.1.value.ln().abs().total_cmp(&a.1.value.ln().abs()));
             let named = moved.iter().map(|(test, change)| format!("{test} {}", percent(change.value)));
-            (!moved.is_empty() && pair.tests.len() > 1).then(|| format!("Tests that changed in {}: {}.", pair.head.label(), list(named)))
+            (!moved.is_empty() && pair.tests.len() > 1)
+                .then(|| format!("Tests that changed in {}: {}.", pair.head.label(), list(named)))
         });
         names(Builder::new(format!("Change in time (lower is better): {}", self.workload), &self.pairs), |pair| pair)
             .both("before", |pair| Some(Value::Ratio(pair.base.slowdown?.value)))
@@ -194,14 +232,19 @@ impl<'a> Comparison<'a> {
     }
 
     fn notes(&self) -> Vec<String> {
-        let offences: Vec<String> = self.pairs.iter().filter_map(|pair| Some(format!("{} {}", pair.head.label(), self.offence(pair)?))).collect();
+        let offences: Vec<String> = self
+            .pairs
+            .iter()
+            .filter_map(|pair| Some(format!("{} {}", pair.head.label(), self.offence(pair)?)))
+            .collect();
         let gate = self.options.fail_over.map(|limit| match &offences[..] {
             [] => format!("The gate at {} passed.", percent(1.0 + limit)),
             _ => format!("The gate at {} tripped: {}.", percent(1.0 + limit), offences.join("; ")),
         });
         let ungated = self.pairs.iter().filter(|_| gate.is_none());
         let broken = ungated.filter_map(|pair| Some(format!("{} {}.", pair.head.label(), pair.breakage()?))).collect();
-        let margin = format!("`same` means that the whole 95% interval lies within ±{:.1}%.", 100.0 * self.options.margin);
+        let margin =
+            format!("`same` means that the whole 95% interval lies within ±{:.1}%.", 100.0 * self.options.margin);
         let cells: Vec<&CellResult> = self.pairs.iter().flat_map(|pair| [pair.base, pair.head]).collect();
         let warnings = self.warnings.iter().map(|warning| format!("Warning: {warning}.")).collect();
         distinct([Vec::from_iter(gate), broken, warnings, vec![margin], CellResult::mark_notes(&cells)].concat())
@@ -221,7 +264,9 @@ impl Pair<'_> {
 fn names<'a, 'p: 'a, Item>(table: Builder<'a, Item>, pair: impl Fn(&'a Item) -> &'a Pair<'p>) -> Builder<'a, Item> {
     table
         .cell(|item| pair(item).head)
-        .shown("against", |item| Some(pair(item).base.marked_release()).filter(|base| *base != pair(item).head.marked_release()))
+        .shown("against", |item| {
+            Some(pair(item).base.marked_release()).filter(|base| *base != pair(item).head.marked_release())
+        })
         .data("base_runtime", |item| &*pair(item).base.cell.runtime)
         .data("base_version", |item| &*pair(item).base.cell.version)
         .data("base_mode", |item| &*pair(item).base.cell.mode)

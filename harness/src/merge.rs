@@ -37,7 +37,11 @@ pub fn runs(mut parts: Vec<(String, Run)>, options: Options) -> Result<Run> {
 
 /// The flags of a run, without those that differ between its shards.
 fn flags(manifest: &Manifest) -> impl Iterator<Item = &String> {
-    manifest.arguments.iter().take_while(|word| *word != "--").filter(|word| !word.starts_with("--shard=") && !word.starts_with("--seed="))
+    manifest
+        .arguments
+        .iter()
+        .take_while(|word| *word != "--")
+        .filter(|word| !word.starts_with("--shard=") && !word.starts_with("--seed="))
 }
 
 /// Refuses what must not be joined, and returns the warnings for what the options allow.
@@ -57,19 +61,34 @@ fn check(parts: &[(String, Run)], options: Options) -> Result<Vec<String>> {
         }
         let tests = |manifest: &Manifest| manifest.tests.iter().map(|test| test.name.clone()).collect::<Vec<_>>();
         ensure!(tests(first) == tests(manifest), "cannot merge {first_name} and {name}: they select different tests");
-        ensure!(samples.is_empty() || manifest.cell(NATIVE).is_some(), "cannot merge {name}: it has no native build to compare by");
+        ensure!(
+            samples.is_empty() || manifest.cell(NATIVE).is_some(),
+            "cannot merge {name}: it has no native build to compare by"
+        );
         let count = |manifest: &Manifest| manifest.plan.shard.map(|shard| shard.count);
         let siblings = count(first) == count(manifest) && (count(first).is_none() || flags(first).eq(flags(manifest)));
-        ensure!(siblings, "{first_name} and {name} are not shards of one command: {} and {}", first.arguments.join(" "), manifest.arguments.join(" "));
-        if let Some((shard, other)) = manifest.plan.shard.and_then(|shard| Some((shard, shards.insert(shard.index, name)?))) {
+        ensure!(
+            siblings,
+            "{first_name} and {name} are not shards of one command: {} and {}",
+            first.arguments.join(" "),
+            manifest.arguments.join(" ")
+        );
+        if let Some((shard, other)) =
+            manifest.plan.shard.and_then(|shard| Some((shard, shards.insert(shard.index, name)?)))
+        {
             bail!("duplicate shard: {other} and {name} are both {}/{}", shard.index, shard.count);
         }
         if !manifest.finished {
-            tolerate(options.allow_missing, "--allow-missing", format!("the run of {} is unfinished", list(distinct(manifest.cells.iter().map(|cell| &cell.runtime)))))?;
+            tolerate(
+                options.allow_missing,
+                "--allow-missing",
+                format!("the run of {} is unfinished", list(distinct(manifest.cells.iter().map(|cell| &cell.runtime)))),
+            )?;
         }
     }
     let count = first.plan.shard.map_or(0, |shard| shard.count);
-    let missing: Vec<String> = (1..=count).filter(|index| !shards.contains_key(index)).map(|index| format!("{index}/{count}")).collect();
+    let missing: Vec<String> =
+        (1..=count).filter(|index| !shards.contains_key(index)).map(|index| format!("{index}/{count}")).collect();
     if !missing.is_empty() {
         tolerate(options.allow_missing, "--allow-missing", format!("missing shards: {}", list(missing)))?;
     }
@@ -84,12 +103,15 @@ fn check(parts: &[(String, Run)], options: Options) -> Result<Vec<String>> {
 /// Adds a part, with its groups numbered anew and its controls kept apart from the others.
 fn absorb(merged: &mut Run, part: Run) -> Result<()> {
     let manifest = &mut merged.manifest;
-    let groups: BTreeMap<u32, u32> = part.manifest.plan.groups.keys().copied().zip(manifest.plan.groups.len() as u32 + 1..).collect();
+    let groups: BTreeMap<u32, u32> =
+        part.manifest.plan.groups.keys().copied().zip(manifest.plan.groups.len() as u32 + 1..).collect();
     let known_controls = manifest.cells.iter().filter(|cell| cell.runtime == NATIVE && cell.mode == CONTROL).count();
     let controls = part.manifest.cells.iter().filter(|cell| cell.runtime == NATIVE && cell.mode == CONTROL);
-    let names: BTreeMap<String, String> = controls.zip(known_controls + 1..).map(|(cell, n)| (cell.id.clone(), format!("{CONTROL} {n}"))).collect();
+    let names: BTreeMap<String, String> =
+        controls.zip(known_controls + 1..).map(|(cell, n)| (cell.id.clone(), format!("{CONTROL} {n}"))).collect();
     let rename = |id: &mut String| names.get(id).into_iter().for_each(|name| name.clone_into(id));
-    let regroup = |group: &mut u32| groups.get(group).map(|new| *group = *new).context("a row names a group that its plan lacks");
+    let regroup =
+        |group: &mut u32| groups.get(group).map(|new| *group = *new).context("a row names a group that its plan lacks");
     for mut cell in part.manifest.cells {
         rename(&mut cell.id);
         match manifest.cell(&cell.id) {
@@ -105,7 +127,10 @@ fn absorb(merged: &mut Run, part: Run) -> Result<()> {
         test.rounds = distinct([&test.rounds[..], &theirs.rounds].concat());
         test.rounds.sort_unstable();
     }
-    part.manifest.stage_seconds.into_iter().for_each(|(stage, seconds)| *manifest.stage_seconds.entry(stage).or_default() += seconds);
+    part.manifest
+        .stage_seconds
+        .into_iter()
+        .for_each(|(stage, seconds)| *manifest.stage_seconds.entry(stage).or_default() += seconds);
     for mut row in part.samples {
         rename(&mut row.cell);
         regroup(&mut row.group)?;

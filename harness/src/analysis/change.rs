@@ -63,10 +63,16 @@ impl CellResult {
     }
 
     /// The same on some tests, each given by its place in `base` and its place here.
-    pub(crate) fn difference_on(&self, base: &Self, places: impl IntoIterator<Item = (usize, usize)>, basis: Basis) -> Option<LogMean> {
+    pub(crate) fn difference_on(
+        &self,
+        base: &Self,
+        places: impl IntoIterator<Item = (usize, usize)>,
+        basis: Basis,
+    ) -> Option<LogMean> {
         let series: fn(&TestResult) -> &Series = if basis == Basis::Times { |it| &it.times } else { |it| &it.ratios };
         let both = places.into_iter().map(|(there, here)| (&base.tests[there], &self.tests[here]));
-        let (old, new): (Vec<_>, Vec<_>) = both.filter(|(a, b)| a.counts() && b.counts()).map(|(a, b)| (series(a), series(b))).unzip();
+        let (old, new): (Vec<_>, Vec<_>) =
+            both.filter(|(a, b)| a.counts() && b.counts()).map(|(a, b)| (series(a), series(b))).unzip();
         if basis == Basis::OneRun && self.group.is_some() && self.group == base.group {
             LogMean::paired(old, new)
         } else {

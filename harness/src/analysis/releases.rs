@@ -33,7 +33,8 @@ impl Analysis {
 
     /// Each runtime's releases of its last year, and all that belong to no year.
     pub(crate) fn newest(&self) -> Vec<Release<'_>> {
-        let last_year = |runtime: &str| self.subjects().filter(|it| it.cell.runtime == runtime).filter_map(|it| it.cell.year).max();
+        let last_year =
+            |runtime: &str| self.subjects().filter(|it| it.cell.runtime == runtime).filter_map(|it| it.cell.year).max();
         let mut releases = self.releases();
         releases.retain(|release| {
             let cell = &release.first().cell;
@@ -81,9 +82,14 @@ impl<'a> Release<'a> {
         }
         let fullest = self.cells.iter().copied().filter(|cell| cell.counted() == most);
         let modules = group_by(fullest, |cell| cell.cell.same_as.as_ref().unwrap_or(&cell.cell.id));
-        let beats = |a: &CellResult, b: &CellResult| a.difference(b).is_some_and(|it| it.ratio_among(modules.len() - 1).below(1.0));
-        let unbeaten: Vec<&Vec<&CellResult>> =
-            modules.iter().map(|(_, twins)| twins).filter(|twins| !modules.iter().any(|(_, other)| beats(other[0], twins[0]))).collect();
+        let beats = |a: &CellResult, b: &CellResult| {
+            a.difference(b).is_some_and(|it| it.ratio_among(modules.len() - 1).below(1.0))
+        };
+        let unbeaten: Vec<&Vec<&CellResult>> = modules
+            .iter()
+            .map(|(_, twins)| twins)
+            .filter(|twins| !modules.iter().any(|(_, other)| beats(other[0], twins[0])))
+            .collect();
         let name = |twins: &&Vec<&CellResult>| twins.iter().map(|cell| cell.variant()).collect::<Vec<_>>().join(" = ");
         let contenders: Vec<&CellResult> = unbeaten.iter().map(|twins| twins[0]).collect();
         let result = match contenders[..] {
@@ -99,10 +105,14 @@ fn cross_fitted(builds: &[&CellResult]) -> CellResult {
     let score = |cell: &CellResult, parity: u32| -> f64 {
         cell.tests.iter().flat_map(|test| &test.ratios).filter(|point| point.0 % 2 == parity).map(|point| point.1).sum()
     };
-    let chosen_for = [1, 0].map(|other| builds.iter().copied().min_by(|a, b| score(a, other).total_cmp(&score(b, other))).unwrap_or(builds[0]));
+    let chosen_for = [1, 0].map(|other| {
+        builds.iter().copied().min_by(|a, b| score(a, other).total_cmp(&score(b, other))).unwrap_or(builds[0])
+    });
     let mut blend = chosen_for[0].clone();
     for (place, test) in blend.tests.iter_mut().enumerate() {
-        let half = |parity: u32| chosen_for[parity as usize].tests[place].ratios.iter().filter(move |point| point.0 % 2 == parity);
+        let half = |parity: u32| {
+            chosen_for[parity as usize].tests[place].ratios.iter().filter(move |point| point.0 % 2 == parity)
+        };
         test.ratios = half(0).chain(half(1)).copied().collect();
         test.ratios.sort_by_key(|point| point.0);
     }

@@ -8,7 +8,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::run::{Cell, FORMAT, Failure, FailureKind, Manifest, Method, NATIVE, Origin, Phase, Plan, Run, Sample, Suite, Test};
+use crate::run::{
+    Cell, FORMAT, Failure, FailureKind, Manifest, Method, NATIVE, Origin, Phase, Plan, Run, Sample, Suite, Test,
+};
 use crate::words::list;
 
 const MAX_FILES: usize = 1000;
@@ -21,19 +23,30 @@ type Results = BTreeMap<String, BTreeMap<String, f64>>;
 /// A run with one value for each cell and test, and so without intervals.
 pub fn folder(folder: &Path) -> Result<Run> {
     let (results, mut warnings) = read(folder)?;
-    let native = results.get(NATIVE).with_context(|| format!("{} has no native.csv, which the others are divided by", folder.display()))?;
+    let native = results
+        .get(NATIVE)
+        .with_context(|| format!("{} has no native.csv, which the others are divided by", folder.display()))?;
     ensure!(results.len() > 1, "{} has results for native only", folder.display());
     let timed = |times: &BTreeMap<String, f64>, test: &str| times.get(test).is_some_and(|&time| time > 0.0);
-    let usable = |test: &String| timed(native, test) && results.iter().any(|(name, times)| name != NATIVE && timed(times, test));
+    let usable =
+        |test: &String| timed(native, test) && results.iter().any(|(name, times)| name != NATIVE && timed(times, test));
     let all: std::collections::BTreeSet<&String> = results.values().flat_map(BTreeMap::keys).collect();
     let (tests, left_out): (Vec<&String>, Vec<&String>) = all.into_iter().partition(|test| usable(test));
     ensure!(!tests.is_empty(), "no test has a time both in native's file and in another");
     if !left_out.is_empty() {
-        warnings.push(format!("left out, since native or all runtimes have no time for it, or a time of zero: {}", list(left_out)));
+        warnings.push(format!(
+            "left out, since native or all runtimes have no time for it, or a time of zero: {}",
+            list(left_out)
+        ));
     }
 
     let name = folder.canonicalize()?.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let cell = |name: &String| Cell { id: name.clone(), runtime: name.clone(), origin: Origin { source: "imported".into(), ..Origin::default() }, ..Cell::default() };
+    let cell = |name: &String| Cell {
+        id: name.clone(),
+        runtime: name.clone(),
+        origin: Origin { source: "imported".into(), ..Origin::default() },
+        ..Cell::default()
+    };
     let groups = [(1, results.keys().filter(|name| *name != NATIVE).cloned().collect())].into();
     let manifest = Manifest {
         format: FORMAT,
@@ -48,14 +61,41 @@ pub fn folder(folder: &Path) -> Result<Run> {
     };
     let mut run = Run { manifest, ..Run::default() };
     for test in tests {
-        let row = Sample { round: 1, attempt: 1, group: 1, cell: String::new(), test: test.clone(), phase: Phase::Done, iterations: 0, nanos: 0, cpu_nanos: None };
+        let row = Sample {
+            round: 1,
+            attempt: 1,
+            group: 1,
+            cell: String::new(),
+            test: test.clone(),
+            phase: Phase::Done,
+            iterations: 0,
+            nanos: 0,
+            cpu_nanos: None,
+        };
         for (cell, &time) in results.iter().filter_map(|(cell, times)| Some((cell.clone(), times.get(test)?))) {
             if time > 0.0 {
-                let scale = SCALES.into_iter().find(|scale| (time * scale).fract() == 0.0 || time * scale >= 1e9).unwrap_or(1e15);
-                run.samples.push(Sample { cell, phase: Phase::Measure, iterations: scale as u64, nanos: (time * scale).round() as u64, ..row.clone() });
+                let scale = SCALES
+                    .into_iter()
+                    .find(|scale| (time * scale).fract() == 0.0 || time * scale >= 1e9)
+                    .unwrap_or(1e15);
+                run.samples.push(Sample {
+                    cell,
+                    phase: Phase::Measure,
+                    iterations: scale as u64,
+                    nanos: (time * scale).round() as u64,
+                    ..row.clone()
+                });
             } else {
                 let message = "the file gives a time of zero".to_owned();
-                run.failures.push(Failure { round: 1, attempt: 1, group: 1, cell, test: test.clone(), kind: FailureKind::Clock, message });
+                run.failures.push(Failure {
+                    round: 1,
+                    attempt: 1,
+                    group: 1,
+                    cell,
+                    test: test.clone(),
+                    kind: FailureKind::Clock,
+                    message,
+                });
             }
         }
         run.samples.push(row);
@@ -78,9 +118,14 @@ fn read(folder: &Path) -> Result<(Results, Vec<String>)> {
                 ensure!(sheets.len() < MAX_FILES, "{} is over the limit of {MAX_FILES} result files", folder.display());
                 ensure!(!name.contains(char::is_control), "{:?} has a control character in its name", path.display());
                 let rows = sheet::read(&path).with_context(|| path.display().to_string())?;
-                ensure!(sheets.insert(name.clone(), (path, rows)).is_none(), "two files hold the results of {name}: remove one");
+                ensure!(
+                    sheets.insert(name.clone(), (path, rows)).is_none(),
+                    "two files hold the results of {name}: remove one"
+                );
             }
-            "xlsx" | "xls" | "ods" | "numbers" if !saved_as_text => bail!("{} is a workbook: save it as CSV", path.display()),
+            "xlsx" | "xls" | "ods" | "numbers" if !saved_as_text => {
+                bail!("{} is a workbook: save it as CSV", path.display())
+            }
             _ => {}
         }
     }
@@ -97,7 +142,8 @@ fn read(folder: &Path) -> Result<(Results, Vec<String>)> {
             ensure!(!clash, "{}: {} has a second, different time; keep one", place(), row.test);
         }
         if rows.iter().any(|row| numbers::is_rounded(&row.time)) {
-            warnings.push(format!("{name} has times in short scientific notation, which a spreadsheet may have rounded"));
+            warnings
+                .push(format!("{name} has times in short scientific notation, which a spreadsheet may have rounded"));
         }
     }
     Ok((results, warnings))

@@ -33,7 +33,10 @@ fn other(mark: char) -> char {
 fn revealed(text: &str) -> Option<char> {
     let place = text.rfind(MARKS)?;
     let (whole, mark, rest) = (&text[..place], char::from(text.as_bytes()[place]), &text[place + 1..]);
-    let could_group = rest.len() == 3 && rest.bytes().all(|it| it.is_ascii_digit()) && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
+    let could_group = rest.len() == 3
+        && rest.bytes().all(|it| it.is_ascii_digit())
+        && (1..=3).contains(&whole.len())
+        && !whole.starts_with('0');
     if whole.contains(mark) { Some(other(mark)) } else { (!could_group).then_some(mark) }
 }
 
@@ -42,7 +45,11 @@ impl Notation {
         let mut proofs = numbers.clone().filter_map(revealed);
         let first = proofs.next();
         let contradictory = proofs.any(|mark| Some(mark) != first);
-        Self { decimal: first.filter(|_| !contradictory), contradictory, all_dotted: numbers.into_iter().all(|it| it.contains('.')) }
+        Self {
+            decimal: first.filter(|_| !contradictory),
+            contradictory,
+            all_dotted: numbers.into_iter().all(|it| it.contains('.')),
+        }
     }
 
     /// A file that shows nothing itself takes a hint from the folder, but only if all its files are written alike.
@@ -54,12 +61,18 @@ impl Notation {
     pub fn read(self, text: &str) -> Result<f64> {
         ensure!(!self.contradictory, "the file has both dots and commas as decimal marks");
         let Some(decimal) = self.decimal.or((!text.contains(MARKS)).then_some('.')) else {
-            bail!("the mark in `{text}` could separate thousands or decimals; save the numbers without thousands separators");
+            bail!(
+                "the mark in `{text}` could separate thousands or decimals; save the numbers without thousands separators"
+            );
         };
         let whole = text.split(decimal).next().unwrap_or_default();
-        let grouped = whole.split(|letter| letter == other(decimal) || SPACES.contains(&letter)).skip(1).all(|group| group.len() == 3);
+        let grouped = whole
+            .split(|letter| letter == other(decimal) || SPACES.contains(&letter))
+            .skip(1)
+            .all(|group| group.len() == 3);
         let plain = text.replace(other(decimal), "").replace(SPACES, "").replace(decimal, ".");
-        let time = plain.parse::<f64>().ok().filter(|_| grouped).with_context(|| format!("`{text}` is not a number"))?;
+        let time =
+            plain.parse::<f64>().ok().filter(|_| grouped).with_context(|| format!("`{text}` is not a number"))?;
         ensure!(time == 0.0 || (1e-12..1e18).contains(&time), "`{text}` is outside the limits of 1e-12 to 1e18");
         Ok(time)
     }

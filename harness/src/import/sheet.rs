@@ -26,17 +26,23 @@ pub(super) fn read(path: &Path) -> Result<Vec<Row>> {
     let bytes = std::fs::read(path)?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let splits = SEPARATORS.iter().rev().map(|&separator| split(&text, separator)).collect::<Result<Vec<_>>>()?;
-    let lines = splits.into_iter().max_by_key(|lines| lines.iter().filter(|line| as_row(line).is_some()).count()).unwrap_or_default();
+    let lines = splits
+        .into_iter()
+        .max_by_key(|lines| lines.iter().filter(|line| as_row(line).is_some()).count())
+        .unwrap_or_default();
     let (mut rows, mut preamble) = (Vec::new(), Vec::new());
     for line @ (number, fields) in &lines {
-        let damaged = fields.iter().skip(1).any(|field| field.starts_with(|first: char| first.is_ascii_digit() || first == '-')) && fields.len() == 2;
+        let damaged =
+            fields.iter().skip(1).any(|field| field.starts_with(|first: char| first.is_ascii_digit() || first == '-'))
+                && fields.len() == 2;
         match as_row(line) {
             Some(row) => rows.push(row),
             // A title or a header, perhaps repeated because files were joined.
             None if rows.is_empty() && !damaged => preamble.push(fields),
             None if preamble.contains(&fields) || fields[0].starts_with('#') => {}
             // A test without a time was not measured.
-            None if fields.len() == 1 && !fields[0].contains(|letter| SEPARATORS.map(char::from).contains(&letter)) => {}
+            None if fields.len() == 1 && !fields[0].contains(|letter| SEPARATORS.map(char::from).contains(&letter)) => {
+            }
             None => bail!("line {number} is not one test and one time: {:.80}", fields.join(" ")),
         }
     }
@@ -45,7 +51,8 @@ pub(super) fn read(path: &Path) -> Result<Vec<Row>> {
 }
 
 fn split(text: &str, separator: u8) -> Result<Vec<Line>> {
-    let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
+    let mut reader =
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
     let (mut lines, mut counted) = (Vec::new(), (0, 1));
     for record in reader.records() {
         let record = record?;
@@ -53,7 +60,11 @@ fn split(text: &str, separator: u8) -> Result<Vec<Line>> {
         let start = record.position().map_or(0, |position| position.byte() as usize);
         let start = text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
         counted = (start, counted.1 + text[counted.0..start].matches('\n').count() as u64);
-        let fields: Vec<String> = record.iter().map(|field| field.trim().trim_matches(['"', '\u{feff}']).to_owned()).filter(|it| !it.is_empty()).collect();
+        let fields: Vec<String> = record
+            .iter()
+            .map(|field| field.trim().trim_matches(['"', '\u{feff}']).to_owned())
+            .filter(|it| !it.is_empty())
+            .collect();
         lines.extend((!fields.is_empty()).then_some((counted.1, fields)));
     }
     Ok(lines)

@@ -46,11 +46,14 @@ struct Scale {
 impl Scale {
     fn new(points: &[Point]) -> Self {
         // One wild interval must not squeeze all the others.
-        let ends = points.iter().map(|it| (it.ends().0.max(it.estimate.value / 2.0), it.ends().1.min(2.0 * it.estimate.value)));
+        let ends = points
+            .iter()
+            .map(|it| (it.ends().0.max(it.estimate.value / 2.0), it.ends().1.min(2.0 * it.estimate.value)));
         let (low, high) = ends.fold((1.0_f64, 1.0_f64), |(low, high), ends| (low.min(ends.0), high.max(ends.1)));
         let rough = (high - low).max(0.04) / 5.0;
         let unit = 10_f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0].into_iter().map(|times| times * unit).find(|&step| step >= rough).unwrap_or(10.0 * unit);
+        let step =
+            [1.0, 2.0, 5.0].into_iter().map(|times| times * unit).find(|&step| step >= rough).unwrap_or(10.0 * unit);
         let (first, last) = ((low / step + 1e-9).floor() as i32, (high / step - 1e-9).ceil() as i32);
         Self { ticks: (first..=last.max(first + 1)).map(|tick| f64::from(tick) * step).collect() }
     }
@@ -93,7 +96,8 @@ pub(super) fn line(name: &str, title: &str, points: &[Point], tick_text: fn(f64)
     let (width, bottom) = (WIDTH.max(60.0 + 24.0 * points.len() as f64), if few { 150.0 } else { 260.0 });
     let y = |value: f64| scale.place(value, bottom, 46.0);
     let x = |place: usize| 40.0 + (width - 50.0) * (place as f64 + 0.5) / points.len() as f64;
-    let mut drawing = Drawing { title, size: whole([width, bottom + if few { 28.0 } else { 72.0 }]), ..Drawing::default() };
+    let mut drawing =
+        Drawing { title, size: whole([width, bottom + if few { 28.0 } else { 72.0 }]), ..Drawing::default() };
     for &tick in &scale.ticks {
         drawing.lines.push(("grid", whole([38.0, y(tick), width - 8.0, y(tick)])));
         drawing.texts.push(("soft end", whole([33.0, y(tick) + 4.0]), tick_text(tick)));
@@ -107,11 +111,19 @@ pub(super) fn line(name: &str, title: &str, points: &[Point], tick_text: fn(f64)
         drawing.lines.push(("error", whole([here, y(low), here, y(high)])));
         drawing.lines.extend([low, high].map(|end| ("error", whole([here - 5.0, y(end), here + 5.0, y(end)]))));
         drawing.dots.push((if point.strong { "strong" } else { "plain" }, whole([here, value])));
-        drawing.texts.push((if few { "middle" } else { "turned" }, whole([here + if few { 0.0 } else { 4.0 }, bottom + if few { 18.0 } else { 8.0 }]), point.label.clone()));
+        drawing.texts.push((
+            if few { "middle" } else { "turned" },
+            whole([here + if few { 0.0 } else { 4.0 }, bottom + if few { 18.0 } else { 8.0 }]),
+            point.label.clone(),
+        ));
         if few || point.strong {
             // Neighbouring figures alternate sides, so that they do not collide.
             let above = few || place % 2 == 0;
-            drawing.texts.push(("bold middle", whole([here, if above { y(high) - 8.0 } else { y(low) + 17.0 }]), point.figure.clone()));
+            drawing.texts.push((
+                "bold middle",
+                whole([here, if above { y(high) - 8.0 } else { y(low) + 17.0 }]),
+                point.figure.clone(),
+            ));
         }
     }
     finish(name, drawing)

@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::Chart;
 use super::chart::{self, Point};
+use crate::Analysis;
 use crate::table::ratio;
 use crate::views::history::{self, Step};
 use crate::views::study::{effects, rank_text};
 use crate::words::{group_by, percent};
-use crate::Analysis;
 
 /// The ranking, each runtime's trend and the effect of each variant, as far as the run has them.
 pub fn charts(analysis: &Analysis) -> Result<Vec<Chart>> {
@@ -16,7 +16,12 @@ pub fn charts(analysis: &Analysis) -> Result<Vec<Chart>> {
     let ranked = analysis.ranking().into_iter().filter_map(|(best, rank)| {
         let estimate = best.result.slowdown?;
         let rank = rank.map_or("partial:".to_owned(), |rank| rank_text(rank) + ".");
-        Some(Point { label: format!("{rank} {}", best.result.marked_release()), figure: ratio(estimate.value), estimate, strong: false })
+        Some(Point {
+            label: format!("{rank} {}", best.result.marked_release()),
+            figure: ratio(estimate.value),
+            estimate,
+            strong: false,
+        })
     });
     let title = format!("Slowdown of the best build ({} = 1, lower is better)", analysis.reference());
     charts.extend(chart::rows("ranking", &title, &ranked.collect::<Vec<_>>(), ratio_tick)?);
@@ -34,7 +39,9 @@ pub fn charts(analysis: &Analysis) -> Result<Vec<Chart>> {
         strong: false,
     });
     let title = "Change in time against the release's plainest build";
-    charts.extend(chart::rows("features", title, &points.collect::<Vec<_>>(), |tick| format!("{:+.0}%", (tick - 1.0) * 100.0))?);
+    charts.extend(chart::rows("features", title, &points.collect::<Vec<_>>(), |tick| {
+        format!("{:+.0}%", (tick - 1.0) * 100.0)
+    })?);
     Ok(charts)
 }
 
@@ -51,7 +58,9 @@ fn trends(analysis: &Analysis) -> Vec<(String, Vec<Step<'_>>)> {
         let name = if cell.other_mode { format!("{}-{}", cell.runtime, cell.mode) } else { cell.runtime.clone() };
         name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-")
     };
-    let fullest = |(name, lines): (String, Vec<_>)| Some((name, lines.into_iter().rev().max_by_key(measured).filter(|it| measured(it) > 1)?));
+    let fullest = |(name, lines): (String, Vec<_>)| {
+        Some((name, lines.into_iter().rev().max_by_key(measured).filter(|it| measured(it) > 1)?))
+    };
     group_by(history::lines(analysis), name).into_iter().filter_map(fullest).collect()
 }
 

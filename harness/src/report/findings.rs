@@ -13,10 +13,12 @@ pub(super) fn findings(analysis: &Analysis) -> Vec<String> {
 
 fn fastest(analysis: &Analysis) -> Option<String> {
     let ranking = analysis.ranking();
-    let leaders: Vec<&CellResult> = ranking.iter().filter(|row| row.1.is_some_and(|rank| rank.0 == 1)).map(|row| &row.0.result).collect();
+    let leaders: Vec<&CellResult> =
+        ranking.iter().filter(|row| row.1.is_some_and(|rank| rank.0 == 1)).map(|row| &row.0.result).collect();
     let slowdown = leaders.first()?.slowdown?;
     let interval = slowdown.interval.map(|(low, high)| format!(" ({} to {})", ratio(low), ratio(high)));
-    let figure = format!("{} times the time of {}{}", ratio(slowdown.value), analysis.reference(), interval.unwrap_or_default());
+    let figure =
+        format!("{} times the time of {}{}", ratio(slowdown.value), analysis.reference(), interval.unwrap_or_default());
     let names = list(leaders.iter().map(|cell| cell.marked_release()));
     Some(match (leaders.len(), ranking.iter().filter(|row| row.1.is_some()).count()) {
         (_, 1) => format!("{names} takes {figure}."),
@@ -36,17 +38,28 @@ fn trends(analysis: &Analysis) -> Vec<String> {
             Some((old, new, new.change_from(old)?))
         })?;
         let span = format!("from {}{} to {}{}", old.cell.version, old.marks(), new.cell.version, new.marks());
-        let name = if old.cell.other_mode { format!("{} ({})", old.cell.runtime, old.cell.mode) } else { old.cell.runtime.clone() };
+        let name = if old.cell.other_mode {
+            format!("{} ({})", old.cell.runtime, old.cell.mode)
+        } else {
+            old.cell.runtime.clone()
+        };
         let verb = match Verdict::of(change, MARGIN) {
             Verdict::Faster => "got faster",
             Verdict::Slower => "got slower",
             Verdict::Same => "shows no change",
             Verdict::Unsure => "is unsure",
         };
-        let doubt = if old.cell.origin.third_party || new.cell.origin.third_party { " These are not both the maker's builds, whose trend may differ." } else { "" };
+        let doubt = if old.cell.origin.third_party || new.cell.origin.third_party {
+            " These are not both the maker's builds, whose trend may differ."
+        } else {
+            ""
+        };
         Some(format!("{name} {verb} {span}: {} in time.{doubt}", change.as_change()))
     };
-    group_by(measured, |release| (&release.first().cell.runtime, &release.first().cell.mode)).into_iter().filter_map(of_line).collect()
+    group_by(measured, |release| (&release.first().cell.runtime, &release.first().cell.mode))
+        .into_iter()
+        .filter_map(of_line)
+        .collect()
 }
 
 fn features(analysis: &Analysis) -> Vec<String> {
@@ -57,10 +70,19 @@ fn features(analysis: &Analysis) -> Vec<String> {
                 true => format!("{} ({})", cell.release(), percent(change.value)),
                 false => cell.release(),
             };
-            let named: Vec<String> = effects.iter().filter(|it| Verdict::of(it.change, MARGIN) == verdict).map(|it| name(it.cell, it.change)).collect();
+            let named: Vec<String> = effects
+                .iter()
+                .filter(|it| Verdict::of(it.change, MARGIN) == verdict)
+                .map(|it| name(it.cell, it.change))
+                .collect();
             (!named.is_empty()).then(|| format!("{words} on {}", list(named)))
         };
-        let clauses = [(Verdict::Faster, "faster"), (Verdict::Slower, "slower"), (Verdict::Same, "no change"), (Verdict::Unsure, "unsure")];
+        let clauses = [
+            (Verdict::Faster, "faster"),
+            (Verdict::Slower, "slower"),
+            (Verdict::Same, "no change"),
+            (Verdict::Unsure, "unsure"),
+        ];
         let clauses: Vec<String> = clauses.into_iter().filter_map(|(verdict, words)| clause(verdict, words)).collect();
         format!("The build {variant}, against {plain}: {}.", clauses.join("; "))
     };

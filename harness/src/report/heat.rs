@@ -25,6 +25,14 @@ pub(super) fn map(analysis: &Analysis) -> Map<'_> {
         Some(slowdown) => (ratio(slowdown.value), SHADES.partition_point(|&start| start <= slowdown.value)),
         None => (if cell.tests[place].failure.is_some() { "failed" } else { "" }.to_owned(), SHADES.len() + 1),
     };
-    let rows = analysis.tests.iter().enumerate().map(|(place, test)| (&*test.name, cells.iter().map(|cell| entry(cell, place)).collect()));
-    Map { rows: rows.collect(), cells: cells.iter().map(|cell| (cell.marked_release(), cell.variant())).collect(), shades: SHADES }
+    let rows = analysis
+        .tests
+        .iter()
+        .enumerate()
+        .map(|(place, test)| (&*test.name, cells.iter().map(|cell| entry(cell, place)).collect()));
+    Map {
+        rows: rows.collect(),
+        cells: cells.iter().map(|cell| (cell.marked_release(), cell.variant())).collect(),
+        shades: SHADES,
+    }
 }

@@ -64,7 +64,9 @@ pub fn html(analysis: &Analysis, published: bool) -> Result<String> {
     let grid = |view: View| {
         let has_published = published && matches!(view, Ranking | Baseline | Best | Features);
         let mut table = analysis.table(view, has_published);
-        let repeated = |note: &String| shared_notes.contains(note) || note.starts_with(['*', '†', '‡', '°']) || note.starts_with("Builds");
+        let repeated = |note: &String| {
+            shared_notes.contains(note) || note.starts_with(['*', '†', '‡', '°']) || note.starts_with("Builds")
+        };
         let reasons = crate::CellResult::status_notes(&all);
         table.notes.retain(|note| !repeated(note) && !reasons.contains(note) && !note.contains("view `failures`"));
         Grid::from(table)
@@ -80,7 +82,15 @@ pub fn html(analysis: &Analysis, published: bool) -> Result<String> {
         ("Cores", if host.cores > 0 { format!("{}, {pinning}", host.cores) } else { String::new() }),
         ("Started", manifest.started.clone()),
         ("Method", format!("{:?}, {}", manifest.plan.method, count(manifest.plan.rounds as usize, "round"))),
-        ("Toolchain", manifest.toolchains.iter().map(|(name, version)| format!("{name} {version}")).collect::<Vec<_>>().join(", ")),
+        (
+            "Toolchain",
+            manifest
+                .toolchains
+                .iter()
+                .map(|(name, version)| format!("{name} {version}"))
+                .collect::<Vec<_>>()
+                .join(", "),
+        ),
         ("wasmgauge", manifest.wasmgauge.clone()),
     ];
     let words = manifest.arguments.iter().map(|word| shlex::try_quote(word).unwrap_or_default().into_owned());

@@ -34,7 +34,9 @@ impl Table {
     pub fn of_text<const N: usize>(title: &str, names: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Self {
         let rows: Vec<_> = rows.into_iter().collect();
         let columns = names.into_iter().enumerate();
-        columns.fold(Builder::new(title.to_owned(), &rows), |table, (place, name)| table.both(name, |row| &*row[place])).finish()
+        columns
+            .fold(Builder::new(title.to_owned(), &rows), |table, (place, name)| table.both(name, |row| &*row[place]))
+            .finish()
     }
 
     /// Adds sentences under the table.

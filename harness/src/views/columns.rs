@@ -35,7 +35,8 @@ impl<'a, Item> Builder<'a, Item> {
 
     /// A ratio of times and its interval: percentages for people, ratios for programs.
     pub fn change(self, estimate: impl Fn(&'a Item) -> Option<Estimate>) -> Self {
-        let range = |(low, high): (f64, f64)| Value::Figure(format!("{} to {}", percent(low), percent(high)), high / low);
+        let range =
+            |(low, high): (f64, f64)| Value::Figure(format!("{} to {}", percent(low), percent(high)), high / low);
         self.shown("change", |item| estimate(item).map(|it| Value::Figure(percent(it.value), it.value)))
             .shown("its interval", |item| estimate(item)?.interval.map(range))
             .data("change", |item| Some(Value::Ratio(estimate(item)?.value)))

@@ -27,7 +27,8 @@ fn steps<'a>(analysis: &'a Analysis, cells: &[&'a CellResult]) -> Vec<Step<'a>> 
         let before = cells[..place].iter().rfind(|cell| cell.slowdown.is_some());
         let difference = before.and_then(|before| cell.difference(before));
         let moved = analysis.tests.iter().enumerate().filter_map(|(place, test)| {
-            let change = cell.difference_on(before?, [(place, place)], Basis::OneRun)?.ratio_among(analysis.tests.len());
+            let change =
+                cell.difference_on(before?, [(place, place)], Basis::OneRun)?.ratio_among(analysis.tests.len());
             change.differs(MARGIN).then_some((test.name.as_str(), change.value))
         });
         Step {

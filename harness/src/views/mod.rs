@@ -77,8 +77,12 @@ impl Analysis {
     /// The same for a summary, which leaves the reasons to the view `failures`.
     fn brief_notes(&self, cells: &[&CellResult]) -> Vec<String> {
         let has = |status: Status| cells.iter().any(|cell| cell.status == status);
-        let partial = has(Status::Partial).then_some("A partial figure covers fewer tests, and is not ranked or compared.");
-        let pointer = cells.iter().any(|cell| cell.status != Status::Ok).then_some("The view `failures` gives the reason for each status.");
+        let partial =
+            has(Status::Partial).then_some("A partial figure covers fewer tests, and is not ranked or compared.");
+        let pointer = cells
+            .iter()
+            .any(|cell| cell.status != Status::Ok)
+            .then_some("The view `failures` gives the reason for each status.");
         let remarks = partial.into_iter().chain(pointer).map(str::to_owned).collect();
         [self.score_notes(), CellResult::mark_notes(cells), remarks].concat()
     }

@@ -21,10 +21,18 @@ fn entry(cell: &CellResult, marks: &str) -> Value {
 }
 
 /// A row for each runtime and mode and a column for each year. A release with no year to itself gets a row of its own.
-fn by_year<'a>(title: String, cells: &[&'a CellResult], show: impl Fn(&CellResult) -> Value, study: Option<&dyn Fn(&CellResult) -> Option<Value>>) -> Table {
+fn by_year<'a>(
+    title: String,
+    cells: &[&'a CellResult],
+    show: impl Fn(&CellResult) -> Value,
+    study: Option<&dyn Fn(&CellResult) -> Option<Value>>,
+) -> Table {
     let slot = |it: &CellResult| (it.cell.runtime.clone(), it.cell.mode.clone(), it.cell.year);
     let first_of_slot: std::collections::HashMap<_, _> = cells.iter().rev().map(|it| (slot(it), &it.cell.id)).collect();
-    let name = |it: &&&'a CellResult| match (it.cell.year.is_some() && *first_of_slot[&slot(it)] == it.cell.id, it.cell.other_mode) {
+    let name = |it: &&&'a CellResult| match (
+        it.cell.year.is_some() && *first_of_slot[&slot(it)] == it.cell.id,
+        it.cell.other_mode,
+    ) {
         (false, _) => it.release(),
         (true, true) => format!("{} ({})", it.cell.runtime, it.cell.mode),
         (true, false) => it.cell.runtime.clone(),
@@ -36,7 +44,8 @@ fn by_year<'a>(title: String, cells: &[&'a CellResult], show: impl Fn(&CellResul
     for year in years {
         let at = |row: &(String, Vec<&&'a CellResult>)| row.1.iter().map(|it| **it).find(|it| it.cell.year == year);
         let name = year.map_or("no year".to_owned(), |year| year.to_string());
-        table = table.shown(&name, |row| at(row).map(&show)).shown(&format!("{name} published"), |row| study?(at(row)?));
+        table =
+            table.shown(&name, |row| at(row).map(&show)).shown(&format!("{name} published"), |row| study?(at(row)?));
     }
     table.finish()
 }
@@ -74,23 +83,41 @@ fn records<'a>(analysis: &'a Analysis, cells: &'a [&'a CellResult], published: b
 }
 
 pub(super) fn baseline(analysis: &Analysis, published: bool) -> Table {
-    let cells: Vec<&CellResult> = analysis.releases().into_iter().flat_map(|it| it.cells).filter(|it| it.cell.variant == BASELINE).collect();
+    let cells: Vec<&CellResult> =
+        analysis.releases().into_iter().flat_map(|it| it.cells).filter(|it| it.cell.variant == BASELINE).collect();
     let study = |cell: &CellResult| analysis.published(cell).map(Published::figure);
-    let lead = if cells.is_empty() { "This run has no `baseline` variant; `--view best` shows the others by year." } else { PLUS_MINUS };
-    by_year(analysis.title("Baseline slowdown by year"), &cells, |it| entry(it, &it.marks()), published.then_some(&study))
-        .with_records_of(records(analysis, &cells, published).finish())
-        .with_notes([lead.to_owned()])
-        .with_notes(analysis.brief_notes(&cells))
+    let lead = if cells.is_empty() {
+        "This run has no `baseline` variant; `--view best` shows the others by year."
+    } else {
+        PLUS_MINUS
+    };
+    by_year(
+        analysis.title("Baseline slowdown by year"),
+        &cells,
+        |it| entry(it, &it.marks()),
+        published.then_some(&study),
+    )
+    .with_records_of(records(analysis, &cells, published).finish())
+    .with_notes([lead.to_owned()])
+    .with_notes(analysis.brief_notes(&cells))
 }
 
-fn best_columns<'a, Item>(table: Builder<'a, Item>, analysis: &Analysis, published: bool, best: impl Fn(&'a Item) -> &'a Best, items: &'a [Item]) -> Table {
+fn best_columns<'a, Item>(
+    table: Builder<'a, Item>,
+    analysis: &Analysis,
+    published: bool,
+    best: impl Fn(&'a Item) -> &'a Best,
+    items: &'a [Item],
+) -> Table {
     let cells: Vec<&CellResult> = items.iter().map(|item| &best(item).result).collect();
     table
         .release(|item| &best(item).result)
         .shown("year", |item| best(item).result.cell.year.map(usize::from))
         .slowdown(|item| best(item).result.slowdown)
         .shown("best build", |item| best(item).build())
-        .data("variant", |item| Some(best(item)).filter(|best| best.builds.len() == 1).map(|best| &*best.result.cell.variant))
+        .data("variant", |item| {
+            Some(best(item)).filter(|best| best.builds.len() == 1).map(|best| &*best.result.cell.variant)
+        })
         .data("builds", |item| best(item).builds.join(", "))
         .data("tests", |item| best(item).result.counted())
         .both("status", |item| best(item).result.status.to_string())
@@ -147,8 +174,12 @@ pub(super) fn features(analysis: &Analysis, published: bool) -> Table {
     for variant in distinct(cells.iter().map(|cell| &cell.cell.variant)) {
         let at = |release: &Release<'_>| release.cells.iter().position(|it| it.cell.variant == *variant);
         let ours = |cell: &CellResult| entry(cell, if cell.twin.is_some() { "°" } else { "" });
-        grid = grid.shown(if variant.is_empty() { "slowdown" } else { variant }, |release| Some(ours(release.cells[at(release)?])));
-        grid = grid.when(published, |grid| grid.shown("published", |release| Some(analysis.published(release.cells[at(release)?])?.figure())));
+        grid = grid.shown(if variant.is_empty() { "slowdown" } else { variant }, |release| {
+            Some(ours(release.cells[at(release)?]))
+        });
+        grid = grid.when(published, |grid| {
+            grid.shown("published", |release| Some(analysis.published(release.cells[at(release)?])?.figure()))
+        });
     }
     let effect = |cell: &CellResult| effects.iter().find(|effect| effect.cell.cell.id == cell.cell.id);
     let records = records(analysis, &cells, published)

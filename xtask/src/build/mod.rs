@@ -38,13 +38,19 @@ fn name(target: Target<'_>) -> &str {
 /// The options that select `target` for `zig build`. They are the study's.
 fn build_options(target: Target) -> Vec<String> {
     let Some(variant) = target else { return vec!["-Dcpu=native".to_owned()] };
-    ["-Dtarget=wasm32-wasi".to_owned()].into_iter().chain(variant.cpu.iter().map(|cpu| format!("-Dcpu={cpu}"))).collect()
+    ["-Dtarget=wasm32-wasi".to_owned()]
+        .into_iter()
+        .chain(variant.cpu.iter().map(|cpu| format!("-Dcpu={cpu}")))
+        .collect()
 }
 
 /// The same for `zig cc`.
 fn cc_options(target: Target) -> Vec<String> {
     let Some(variant) = target else { return vec!["-mcpu=native".to_owned()] };
-    ["--target=wasm32-wasi".to_owned()].into_iter().chain(variant.cpu.iter().map(|cpu| format!("-mcpu={cpu}"))).collect()
+    ["--target=wasm32-wasi".to_owned()]
+        .into_iter()
+        .chain(variant.cpu.iter().map(|cpu| format!("-mcpu={cpu}")))
+        .collect()
 }
 
 impl Builder<'_> {
@@ -56,7 +62,13 @@ impl Builder<'_> {
         Module::open(&entry.dir.join(file), target)
     }
 
-    fn cached(&self, sources: &SuiteSources, target: Target, recipe: &[String], make: impl FnOnce(&Path) -> Result<()>) -> Result<Entry<()>> {
+    fn cached(
+        &self,
+        sources: &SuiteSources,
+        target: Target,
+        recipe: &[String],
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Entry<()>> {
         let (suite, options) = (&sources.suite.manifest.name, cc_options(target).concat());
         let cpu = if target.is_none() { &platform::CPU.id } else { "" };
         let key = [&sources.digest, &self.zig.digest, &options, cpu, &recipe.join("\n"), env!("CARGO_PKG_VERSION")];
@@ -100,14 +112,24 @@ impl Builder<'_> {
         let words = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>();
         let cc = [words(&["cc", "-O2", "-g0"]), cc_options(target)].concat();
         let of_suite = [&words(&["-include", &text(driver.join("wasmgauge.h"))]), &manifest.flags[..]].concat();
-        let prelude: Vec<String> = manifest.prelude.iter().flat_map(|it| ["-include".to_owned(), text(sources.home.join(it))]).collect();
+        let prelude: Vec<String> =
+            manifest.prelude.iter().flat_map(|it| ["-include".to_owned(), text(sources.home.join(it))]).collect();
         let mut units: Vec<Vec<String>> = Vec::new();
         for (number, test) in sources.tests.iter().enumerate() {
             // A renamed `main` no longer returns 0 by itself.
-            let entry = ["-Werror=return-type", &format!("-DWG_TEST={number}"), &format!("-DWG_SOURCE=\"{}\"", test.file), &text(driver.join("entry.c"))];
+            let entry = [
+                "-Werror=return-type",
+                &format!("-DWG_TEST={number}"),
+                &format!("-DWG_SOURCE=\"{}\"", test.file),
+                &text(driver.join("entry.c")),
+            ];
             units.push([&of_suite[..], &prelude, &words(&entry)].concat());
         }
-        let shared = sources.shared.iter().map(|file| format!("./{file}")).chain(manifest.hooks.iter().map(|it| text(sources.home.join(it))));
+        let shared = sources
+            .shared
+            .iter()
+            .map(|file| format!("./{file}"))
+            .chain(manifest.hooks.iter().map(|it| text(sources.home.join(it))));
         units.extend(shared.map(|file| [&of_suite[..], &[file]].concat()));
         units.extend(["main.c", "output.c", "calibration.c"].map(|file| vec![text(driver.join(file))]));
         units.push(vec![text(table)]);
@@ -115,7 +137,8 @@ impl Builder<'_> {
         let includes: Vec<String> = includes.iter().map(|folder| format!("-I{folder}")).collect();
         let objects = parallel::map(units.into_iter().enumerate(), |(number, unit)| {
             let object = text(work.join(format!("{number}.o")));
-            self.zig(&sources.root, [&cc[..], &includes, &unit, &words(&["-c", "-o", &object])].concat()).map(|()| object)
+            self.zig(&sources.root, [&cc[..], &includes, &unit, &words(&["-c", "-o", &object])].concat())
+                .map(|()| object)
         })?;
         let mut options = words(&["-s", "-lm", "-o", &output.to_string_lossy()]);
         if target.is_some() {
@@ -128,7 +151,8 @@ impl Builder<'_> {
 
 /// The C file that tells the driver each test's name and entry.
 fn test_table(sources: &SuiteSources) -> String {
-    let declarations: String = (0..sources.tests.len()).map(|number| format!("int wg_entry{number}(void);\n")).collect();
+    let declarations: String =
+        (0..sources.tests.len()).map(|number| format!("int wg_entry{number}(void);\n")).collect();
     let row = |(number, test): (usize, &TestFile)| format!("    {{\"{}\", wg_entry{number}}},\n", word(&test.name));
     let rows: String = sources.tests.iter().enumerate().map(row).collect();
     format!("#include \"driver.h\"\n{declarations}const struct wg_test wg_tests[] = {{\n{rows}    {{NULL, NULL}}}};\n")

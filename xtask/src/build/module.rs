@@ -38,7 +38,9 @@ impl Module {
             let bytes = std::fs::read(path)?;
             ensure!(!Parser::is_component(&bytes), "it is a component; build a core module, such as for wasm32-wasip1");
             ensure!(Parser::is_core_wasm(&bytes), "it is not a WebAssembly module, which starts with the bytes \\0asm");
-            Validator::new_with_features(Features::all()).validate_all(&bytes).context("it is not valid WebAssembly")?;
+            Validator::new_with_features(Features::all())
+                .validate_all(&bytes)
+                .context("it is not valid WebAssembly")?;
             check_interface(&bytes)?;
             Ok(features(&bytes))
         };
@@ -59,7 +61,9 @@ fn check_interface(bytes: &[u8]) -> Result<()> {
                     }
                 }
             }
-            Payload::ExportSection(exports) => starts = exports.into_iter().flatten().any(|export| export.name == "_start"),
+            Payload::ExportSection(exports) => {
+                starts = exports.into_iter().flatten().any(|export| export.name == "_start")
+            }
             _ => {}
         }
     }

@@ -53,7 +53,9 @@ impl SuiteSources {
         };
         let (root, root_digest) = match (own_copy, &manifest.download) {
             (Some(folder), _) => (folder.to_owned(), digest_of_sources(folder)?),
-            (None, Some(pin)) => fetcher.pinned(&manifest.name, pin, &manifest.version).map(|it| (it.path, it.digest))?,
+            (None, Some(pin)) => {
+                fetcher.pinned(&manifest.name, pin, &manifest.version).map(|it| (it.path, it.digest))?
+            }
             (None, None) => (home.clone(), String::new()),
         };
         let shared = files(&root, &manifest.sources)?;
@@ -86,7 +88,8 @@ fn files(root: &Path, patterns: &[String]) -> Result<Vec<String>> {
         let found = matches(root, pattern);
         ensure!(!found.is_empty(), "no file in {} matches `{pattern}`", root.display());
         // Editors and archivers leave hidden copies, such as `._sort.c`.
-        let visible = found.iter().filter(|path| !path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".")));
+        let visible =
+            found.iter().filter(|path| !path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".")));
         files.extend(visible.map(|path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned()));
     }
     Ok(files.into_iter().collect())
@@ -94,8 +97,17 @@ fn files(root: &Path, patterns: &[String]) -> Result<Vec<String>> {
 
 fn read_expected(root: &Path, template: &str, test: &str) -> Result<Vec<u8>> {
     let path = root.join(Values::default().text("test", test).fill(template));
-    let missing = || format!("cannot read {}, the expected output of {test}; without the key `expected`, native's output counts as right", path.display());
-    ensure!(path.metadata().with_context(missing)?.len() <= MAX_OUTPUT_BYTES as u64, "{} is over the limit of 64 MiB", path.display());
+    let missing = || {
+        format!(
+            "cannot read {}, the expected output of {test}; without the key `expected`, native's output counts as right",
+            path.display()
+        )
+    };
+    ensure!(
+        path.metadata().with_context(missing)?.len() <= MAX_OUTPUT_BYTES as u64,
+        "{} is over the limit of 64 MiB",
+        path.display()
+    );
     std::fs::read(&path).with_context(missing)
 }
 
@@ -108,7 +120,9 @@ fn digest_of_sources(folder: &Path) -> Result<String> {
     let mut parts = Vec::new();
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(wanted) {
         let path = entry?.into_path();
-        if path.extension().is_some_and(|it| ["c", "h", "inc", "S", "zig"].iter().any(|known| it == *known)) && path.is_file() {
+        if path.extension().is_some_and(|it| ["c", "h", "inc", "S", "zig"].iter().any(|known| it == *known))
+            && path.is_file()
+        {
             parts.extend([path.strip_prefix(folder)?.to_string_lossy().into_owned(), digest::of_file(&path)?]);
         }
     }

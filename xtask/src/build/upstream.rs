@@ -10,7 +10,13 @@ use crate::support::template::Values;
 
 impl Builder<'_> {
     /// The program or module of each of `tests`.
-    pub fn upstream(&self, sources: &SuiteSources, target: Target, iterations: u32, tests: &[Test]) -> Result<Vec<Module>> {
+    pub fn upstream(
+        &self,
+        sources: &SuiteSources,
+        target: Target,
+        iterations: u32,
+        tests: &[Test],
+    ) -> Result<Vec<Module>> {
         let upstream = sources.suite.manifest.upstream.as_ref().context("the suite has no benchmark mode")?;
         let mut options = Values::default().text("iterations", &iterations.to_string()).fill_words(&upstream.zig_build);
         if let Some(mib) = target.and(self.max_memory_mib) {

@@ -98,8 +98,11 @@ impl Catalog {
 
     /// The first variant that switches on each optional feature among `features`.
     pub fn variant_with(&self, features: &[String]) -> Result<&Variant> {
-        let has = |variant: &Variant, feature: &String| variant.cpu.iter().flat_map(|cpu| cpu.split('+')).any(|it| it == feature);
-        let optional: Vec<_> = features.iter().filter(|it| self.variants.iter().any(|variant| has(variant, it))).collect();
+        let has = |variant: &Variant, feature: &String| {
+            variant.cpu.iter().flat_map(|cpu| cpu.split('+')).any(|it| it == feature)
+        };
+        let optional: Vec<_> =
+            features.iter().filter(|it| self.variants.iter().any(|variant| has(variant, it))).collect();
         let fitting = self.variants.iter().find(|variant| optional.iter().all(|feature| has(variant, feature)));
         fitting.filter(|_| !optional.is_empty()).map_or_else(|| self.universal_variant(), Ok)
     }

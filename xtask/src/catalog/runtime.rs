@@ -14,12 +14,24 @@ use crate::support::template;
 
 /// The names that a rule's `feature` can have, and that a cell's module is described by.
 pub const FEATURES: [&str; 13] = [
-    "sign_extension", "saturating_float_to_int", "multi_value", "bulk_memory", "reference_types", "extended_const",
-    "simd128", "relaxed_simd", "wide_arithmetic", "tail_call", "threads", "exceptions", "gc",
+    "sign_extension",
+    "saturating_float_to_int",
+    "multi_value",
+    "bulk_memory",
+    "reference_types",
+    "extended_const",
+    "simd128",
+    "relaxed_simd",
+    "wide_arithmetic",
+    "tail_call",
+    "threads",
+    "exceptions",
+    "gc",
 ];
 
 /// The placeholders that wasmgauge fills in a layout's commands, besides tools and the layout's own names.
-const PLACEHOLDERS: [&str; 10] = ["module", "out", "setup", "scratch", "hosts", "mode", "dylib", "flags", "dirs", "args"];
+const PLACEHOLDERS: [&str; 10] =
+    ["module", "out", "setup", "scratch", "hosts", "mode", "dylib", "flags", "dirs", "args"];
 
 /// A program and its arguments, with placeholders.
 pub type Words = Vec<String>;
@@ -205,7 +217,8 @@ impl Runtime {
 
     /// Finds what the types cannot: a slip here would otherwise measure the wrong thing without a word.
     pub(super) fn check(&self, tools: &BTreeMap<String, Pin>) -> Result<()> {
-        let plain = |name: &str| !name.is_empty() && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_'));
+        let plain =
+            |name: &str| !name.is_empty() && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_'));
         for name in self.modes.iter().map(|mode| &mode.name).chain([&self.name]) {
             ensure!(plain(name), "the name `{name}` may only hold lower-case letters, digits, - and _");
         }
@@ -213,7 +226,11 @@ impl Runtime {
         ensure!(!self.modes.is_empty(), "it needs a [[mode]]");
         self.version_regex()?;
         for mode in &self.modes {
-            ensure!(self.layouts.iter().any(|l| l.when.allows_mode(&mode.name)), "no [[layout]] serves the mode `{}`", mode.name);
+            ensure!(
+                self.layouts.iter().any(|l| l.when.allows_mode(&mode.name)),
+                "no [[layout]] serves the mode `{}`",
+                mode.name
+            );
         }
         for when in self.rules.iter().map(|rule| &rule.when).chain(self.layouts.iter().map(|layout| &layout.when)) {
             one_of("mode", when.mode.as_deref(), self.modes.iter().map(|mode| mode.name.as_str()))?;
@@ -225,7 +242,10 @@ impl Runtime {
         for layout in &self.layouts {
             ensure!(layout.parts().next().is_some(), "a [[layout]] needs `programs` or `files`");
             ensure!(layout.commands().all(|words| !words.is_empty()), "a command is empty");
-            ensure!(layout.run.iter().any(|word| word.contains("{module}") || word.contains("{out}")), "`run` names neither {{module}} nor {{out}}");
+            ensure!(
+                layout.run.iter().any(|word| word.contains("{module}") || word.contains("{out}")),
+                "`run` names neither {{module}} nor {{out}}"
+            );
             let own = layout.parts().map(|(name, _)| name).chain(tools.keys()).map(String::as_str);
             let valid: Vec<&str> = own.chain(PLACEHOLDERS).collect();
             for name in layout.words().flat_map(|word| template::names(word)) {

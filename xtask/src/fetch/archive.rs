@@ -74,7 +74,14 @@ impl Downloader {
     }
 
     /// Unpacks each file of `archive` into `dir`.
-    pub fn fetch(&self, archive: &Archive, version: &str, digests: &[String], scratch: &Path, dir: &Path) -> Result<()> {
+    pub fn fetch(
+        &self,
+        archive: &Archive,
+        version: &str,
+        digests: &[String],
+        scratch: &Path,
+        dir: &Path,
+    ) -> Result<()> {
         let target = archive.targets.get(&platform::key());
         ensure!(target.is_some() || archive.targets.is_empty(), "the maker has no build for {}", platform::key());
         let values = (Values::default().text("version", version))
@@ -99,7 +106,9 @@ impl Downloader {
             if digests.get(place).is_none() && first.is_none() {
                 let seen = digest::of_file(&file)?;
                 xshell::Shell::new()?.write_file(&record, &seen)?;
-                progress::warn(&format!("no digest is known for {name}; later downloads must match this first one, {seen}"));
+                progress::warn(&format!(
+                    "no digest is known for {name}; later downloads must match this first one, {seen}"
+                ));
             }
         }
         Ok(())

@@ -26,7 +26,10 @@ pub fn unpack(cache: &Cache, Debian { package, suite }: &Debian, scratch: &Path,
         UPDATED.lock().expect("nothing panics under this lock").push(suite.clone());
     }
     // The C library is named too: it holds the loader, and a static program would not bring it.
-    client::output(cmd!(shell, "apt-get {options...} install --yes --download-only --no-install-recommends -- {package} libc6"))?;
+    client::output(cmd!(
+        shell,
+        "apt-get {options...} install --yes --download-only --no-install-recommends -- {package} libc6"
+    ))?;
     let mut arrived = None;
     for deb in shell.read_dir(scratch)?.into_iter().filter(|file| file.extension().is_some_and(|it| it == "deb")) {
         client::output(cmd!(shell, "dpkg-deb --extract {deb} {dir}"))?;
@@ -51,7 +54,10 @@ fn private_options(shell: &Shell, state: &Path, archives: &Path, suite: &str) ->
         shell.create_dir(folder)?;
     }
     // Hooks of the machine's configuration would act on the machine's own folders.
-    shell.write_file(state.join("apt.conf"), "#clear APT::Update;\n#clear DPkg;\n#clear Acquire::IndexTargets::deb::DEP-11;\n")?;
+    shell.write_file(
+        state.join("apt.conf"),
+        "#clear APT::Update;\n#clear DPkg;\n#clear Acquire::IndexTargets::deb::DEP-11;\n",
+    )?;
     let (state, archives) = (state.display(), archives.display());
     let settings = [
         format!("Dir::State={state}"),

@@ -45,9 +45,11 @@ impl Fetcher<'_> {
             SourceKind::Npm(names) => packages::tarball_versions(names),
             SourceKind::Conda(package) => packages::conda_versions(self.cache, package),
             // A suite holds one version, which the definition names.
-            SourceKind::Debian(_) | SourceKind::Crate(_) => {
-                Ok(source.versions.iter().filter_map(|range| Some(range.to_string().strip_prefix('=')?.to_owned())).collect())
-            }
+            SourceKind::Debian(_) | SourceKind::Crate(_) => Ok(source
+                .versions
+                .iter()
+                .filter_map(|range| Some(range.to_string().strip_prefix('=')?.to_owned()))
+                .collect()),
         }
     }
 

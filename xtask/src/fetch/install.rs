@@ -95,9 +95,13 @@ impl Install {
     }
 
     fn layout<'a>(&self, runtime: &'a Runtime, mode: &str) -> Result<(&'a Layout, Parts)> {
-        let layouts: Vec<&Layout> = runtime.layouts.iter().filter(|it| it.when.allows_install(mode, &self.version)).collect();
+        let layouts: Vec<&Layout> =
+            runtime.layouts.iter().filter(|it| it.when.allows_install(mode, &self.version)).collect();
         // A file stands for the part that it is named like, and failing that for the layout's main program.
-        let attempts = layouts.iter().map(|&it| (it, self.named_part(it))).filter(|(_, part)| part.is_some() || self.path.is_dir());
+        let attempts = layouts
+            .iter()
+            .map(|&it| (it, self.named_part(it)))
+            .filter(|(_, part)| part.is_some() || self.path.is_dir());
         let renamed = layouts.iter().filter(|_| self.path.is_file()).map(|&layout| (layout, main_program(layout)));
         let mut missing = None;
         for (layout, given) in attempts.chain(renamed) {
@@ -111,7 +115,9 @@ impl Install {
 
     fn named_part<'a>(&self, layout: &'a Layout) -> Option<&'a str> {
         let name = self.path.file_name().filter(|_| self.path.is_file())?.to_str()?;
-        let named = |pattern: &String| Pattern::new(pattern.rsplit('/').next().unwrap_or_default()).is_ok_and(|it| it.matches(name));
+        let named = |pattern: &String| {
+            Pattern::new(pattern.rsplit('/').next().unwrap_or_default()).is_ok_and(|it| it.matches(name))
+        };
         layout.parts().find(|(_, patterns)| patterns.iter().any(named)).map(|(part, _)| part.as_str())
     }
 

@@ -113,7 +113,10 @@ impl<'a> Fetcher<'a> {
         let found = found.or(spare).or_else(|| self.download(stand_in?, |_| true, &mut tried));
         let (source, entry) = found.ok_or_else(|| {
             let (name, version) = (&runtime.name, &release.version);
-            anyhow!("{}. To measure a build of your own, pass --runtime {name}@{version}=PATH", self.explain(exact, tried))
+            anyhow!(
+                "{}. To measure a build of your own, pass --runtime {name}@{version}=PATH",
+                self.explain(exact, tried)
+            )
         })?;
         let version = entry.facts.version;
         let origin = Origin {
@@ -148,7 +151,12 @@ impl<'a> Fetcher<'a> {
         self.usable(wanted).find_map(|source| Some((source, self.slot(wanted, source).get()?)))
     }
 
-    fn download<'w>(&self, wanted: Wanted<'w>, keep: impl Fn(&Source) -> bool, tried: &mut Vec<String>) -> Option<Found<'w>> {
+    fn download<'w>(
+        &self,
+        wanted: Wanted<'w>,
+        keep: impl Fn(&Source) -> bool,
+        tried: &mut Vec<String>,
+    ) -> Option<Found<'w>> {
         self.usable(wanted).filter(|source| self.sources != Sources::None && keep(source)).find_map(|source| {
             let (name, version, from) = (wanted.name, wanted.version, source.label());
             let entry = self.slot(wanted, source).get_or_fill(|dir| {
@@ -175,7 +183,9 @@ impl<'a> Fetcher<'a> {
                 wanted.digests().iter().try_for_each(|digest| archive::verify(&file, digest))?;
                 unpack::into(&file, dir)?;
             }
-            SourceKind::Debian(package) => return Ok(Receipt { version: debian::unpack(self.cache, package, scratch, dir)? }),
+            SourceKind::Debian(package) => {
+                return Ok(Receipt { version: debian::unpack(self.cache, package, scratch, dir)? });
+            }
         }
         Ok(Receipt { version: version.to_owned() })
     }

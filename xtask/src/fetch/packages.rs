@@ -20,14 +20,19 @@ const CONDA_OPTIONS: [&str; 3] = ["--override-channels", "--channel", "conda-for
 /// Downloads a wheel into `dir`.
 pub fn wheel(package: &str, version: &str, dir: &Path) -> Result<PathBuf> {
     let shell = Shell::new()?;
-    client::output(cmd!(shell, "python3 -m pip download {PIP_OPTIONS...} --quiet --no-deps --only-binary=:all: --dest {dir} -- {package}=={version}"))?;
+    client::output(cmd!(
+        shell,
+        "python3 -m pip download {PIP_OPTIONS...} --quiet --no-deps --only-binary=:all: --dest {dir} -- {package}=={version}"
+    ))?;
     find(dir, &["*.whl".to_owned()], Path::is_file).context("pip saved no wheel")
 }
 
 pub fn wheel_versions(package: &str) -> Result<Vec<String>> {
     let shell = Shell::new()?;
-    let text = client::output(cmd!(shell, "python3 -m pip index versions {PIP_OPTIONS...} --only-binary=:all: -- {package}"))?;
-    let listed = text.lines().find_map(|line| line.strip_prefix("Available versions:")).context("pip listed no versions")?;
+    let text =
+        client::output(cmd!(shell, "python3 -m pip index versions {PIP_OPTIONS...} --only-binary=:all: -- {package}"))?;
+    let listed =
+        text.lines().find_map(|line| line.strip_prefix("Available versions:")).context("pip listed no versions")?;
     Ok(listed.split(',').map(|version| version.trim().to_owned()).collect())
 }
 
@@ -59,7 +64,8 @@ fn micromamba(cache: &Cache, verb: &str, words: &[&str]) -> Result<String> {
 pub fn conda(cache: &Cache, package: &str, version: &str, dir: &Path) -> Result<()> {
     // micromamba wants to create the prefix itself. Copies, not links, keep a damaged entry from spoiling its repair.
     std::fs::remove_dir(dir)?;
-    let words = ["--yes", "--quiet", "--always-copy", "--prefix", &dir.to_string_lossy(), &format!("{package}=={version}")];
+    let words =
+        ["--yes", "--quiet", "--always-copy", "--prefix", &dir.to_string_lossy(), &format!("{package}=={version}")];
     micromamba(cache, "create", &words).map(drop)
 }
 
@@ -74,7 +80,10 @@ pub fn crate_file(Crate { package, version, file }: &Crate, dir: &Path) -> Resul
     let shell = Shell::new()?;
     let manifest = dir.join("Cargo.toml");
     let dependency = format!("{package} = {{ version = \"={version}\", default-features = false }}");
-    shell.write_file(&manifest, format!("[workspace]\n[package]\nname = \"empty\"\nedition = \"2021\"\n[dependencies]\n{dependency}\n"))?;
+    shell.write_file(
+        &manifest,
+        format!("[workspace]\n[package]\nname = \"empty\"\nedition = \"2021\"\n[dependencies]\n{dependency}\n"),
+    )?;
     shell.write_file(dir.join("src/lib.rs"), "")?;
     let metadata = client::output(cmd!(shell, "cargo metadata --format-version 1 --manifest-path {manifest}"))?;
     let metadata: Value = serde_json::from_str(&metadata)?;

@@ -12,12 +12,14 @@ pub fn verify(output: &[u8], expected: &[u8]) -> Result<()> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_end();
         bytes.split(|&byte| byte == b'\n').map(|line| Some(line.strip_suffix(b"\r").unwrap_or(line))).chain([None])
     }
-    let show = |line: Option<&[u8]>| line.map_or("nothing".to_owned(), |it| format!("`{:.80}`", String::from_utf8_lossy(it)));
+    let show =
+        |line: Option<&[u8]>| line.map_or("nothing".to_owned(), |it| format!("`{:.80}`", String::from_utf8_lossy(it)));
     match lines(output).zip(lines(expected)).zip(1..).find(|((got, wanted), _)| got != wanted) {
         None => Ok(()),
-        Some(((got, wanted), number)) => {
-            Err(Fault::error(FailureKind::Output, format!("wrong output: line {number} is {}, not {}", show(got), show(wanted))))
-        }
+        Some(((got, wanted), number)) => Err(Fault::error(
+            FailureKind::Output,
+            format!("wrong output: line {number} is {}, not {}", show(got), show(wanted)),
+        )),
     }
 }
 

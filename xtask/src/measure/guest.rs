@@ -77,8 +77,18 @@ impl Guest {
         let handle = started.map_err(|error| failed(Crash, &format!("cannot be started: {error}")))?;
         let pids = handle.pids();
         let (tree, replies, timeout) = (Some(Tree::adopt(pids[0])), BufReader::new(replies), limits.timeout);
-        let mut guest =
-            Self { tree, handle, commands, replies, stderr, log: Vec::new(), pids, timeout, startup: Duration::ZERO, _home: home };
+        let mut guest = Self {
+            tree,
+            handle,
+            commands,
+            replies,
+            stderr,
+            log: Vec::new(),
+            pids,
+            timeout,
+            startup: Duration::ZERO,
+            _home: home,
+        };
         Fault::catch(guest.reply(since))?.map_err(|fault| failed(fault.kind, &fault))?;
         guest.startup = since.elapsed();
         guest.pids = platform::family(guest.pids[0]);
@@ -109,19 +119,29 @@ impl Guest {
             let reply = self.reply(since)?;
             let garbled = || Fault::error(Output, format!("sent the garbled reply `{reply:.60}`"));
             match reply.split(' ').collect::<Vec<_>>()[..] {
-                ["out", _] if output.len() > MAX_OUTPUT_BYTES => return Err(Fault::error(Output, "printed over 64 MiB")),
+                ["out", _] if output.len() > MAX_OUTPUT_BYTES => {
+                    return Err(Fault::error(Output, "printed over 64 MiB"));
+                }
                 ["out", hex] => output.extend(hex::decode(hex).map_err(|_| garbled())?),
-                ["time", nanos, result] => break nanos.parse::<u64>().ok().zip(result.parse::<i32>().ok()).ok_or_else(garbled)?,
+                ["time", nanos, result] => {
+                    break nanos.parse::<u64>().ok().zip(result.parse::<i32>().ok()).ok_or_else(garbled)?;
+                }
                 _ => return Err(garbled()),
             }
         };
         let wall_nanos = since.elapsed().as_nanos() as u64;
         let cpu_nanos = self.cpu_nanos().zip(cpu_before).and_then(|(after, before)| after.checked_sub(before));
         if result != 0 {
-            return Err(Fault::error(Output, format!("returned {result}{}", process::quote(&String::from_utf8_lossy(&output)))));
+            return Err(Fault::error(
+                Output,
+                format!("returned {result}{}", process::quote(&String::from_utf8_lossy(&output))),
+            ));
         }
         if nanos > wall_nanos + wall_nanos / 100 + 50_000 {
-            return Err(Fault::error(Clock, format!("the guest's clock is false: it counted {nanos} ns within {wall_nanos} ns of the host's")));
+            return Err(Fault::error(
+                Clock,
+                format!("the guest's clock is false: it counted {nanos} ns within {wall_nanos} ns of the host's"),
+            ));
         }
         Ok((Batch { iterations, nanos, cpu_nanos, wall_nanos }, output))
     }
@@ -131,7 +151,9 @@ impl Guest {
         let mut line = Vec::new();
         loop {
             let left = self.timeout.saturating_sub(since.elapsed());
-            if left.is_zero() || (self.replies.buffer().is_empty() && !platform::readable(self.replies.get_ref().as_fd(), left)?) {
+            if left.is_zero()
+                || (self.replies.buffer().is_empty() && !platform::readable(self.replies.get_ref().as_fd(), left)?)
+            {
                 return Err(Fault::error(Timeout, process::over_the_limit(self.timeout) + &self.last_words(&line)));
             }
             let ready = self.replies.fill_buf()?.len();
@@ -158,7 +180,9 @@ impl Guest {
     }
 
     fn last_words(&self, unfinished_line: &[u8]) -> String {
-        process::quote(&String::from_utf8_lossy(&[&self.log, unfinished_line, b"\n", &process::tail(&self.stderr)].concat()))
+        process::quote(&String::from_utf8_lossy(
+            &[&self.log, unfinished_line, b"\n", &process::tail(&self.stderr)].concat(),
+        ))
     }
 
     fn cpu_nanos(&self) -> Option<u64> {

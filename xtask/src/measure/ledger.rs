@@ -28,7 +28,8 @@ pub struct Block<'a> {
 
 impl Ledger {
     pub fn new(writer: Writer, stored: &Run) -> Self {
-        let attempts = stored.samples.iter().map(|row| row.attempt).chain(stored.failures.iter().map(|row| row.attempt));
+        let attempts =
+            stored.samples.iter().map(|row| row.attempt).chain(stored.failures.iter().map(|row| row.attempt));
         let closed = stored.samples.iter().filter(|row| row.phase == Phase::Done);
         Self {
             writer,
@@ -50,7 +51,13 @@ impl Ledger {
         self.failed().contains(&(cell.to_owned(), test.to_owned()))
     }
 
-    pub(super) fn sample(&self, Block { round, group, test }: Block, cell: &str, phase: Phase, batch: Batch) -> Result<()> {
+    pub(super) fn sample(
+        &self,
+        Block { round, group, test }: Block,
+        cell: &str,
+        phase: Phase,
+        batch: Batch,
+    ) -> Result<()> {
         let Batch { iterations, nanos, cpu_nanos, .. } = batch;
         let (attempt, cell, test) = (self.attempt, cell.to_owned(), test.to_owned());
         self.writer.sample(&Sample { round, attempt, group, cell, test, phase, iterations, nanos, cpu_nanos })
@@ -67,7 +74,15 @@ impl Ledger {
         }
         let (attempt, cell, test) = (self.attempt, cell.to_owned(), test.to_owned());
         self.failed().insert((cell.clone(), test.clone()));
-        self.writer.failure(&Failure { round, attempt, group, cell, test, kind: fault.kind, message: scrub::paths(&fault.message) })
+        self.writer.failure(&Failure {
+            round,
+            attempt,
+            group,
+            cell,
+            test,
+            kind: fault.kind,
+            message: scrub::paths(&fault.message),
+        })
     }
 
     pub(super) fn cost(&self, cost: &Cost) -> Result<()> {

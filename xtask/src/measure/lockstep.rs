@@ -43,7 +43,10 @@ impl Lockstep<'_> {
         let work: Duration = units.iter().flat_map(|unit| unit.tests.iter().map(|test| self.cost(unit, test.0))).sum();
         let workers = cores.len().min(units.len()).max(1);
         let (cells, tests) = (self.subjects.len(), self.manifest.tests.len());
-        progress::say(&format!("measuring {cells} cells on {tests} tests, about {}", progress::roughly(work / workers as u32)));
+        progress::say(&format!(
+            "measuring {cells} cells on {tests} tests, about {}",
+            progress::roughly(work / workers as u32)
+        ));
         let meter = Meter::new("measuring", work);
         parallel::map_on(workers, units, |worker, unit| {
             platform::pin(cores[worker]).context("cannot pin to a core")?;
@@ -60,7 +63,9 @@ impl Lockstep<'_> {
             for (&group, ids) in &plan.groups {
                 let mut tests: Vec<_> = self.manifest.tests.iter().zip(self.surveyed).collect();
                 schedule::rng(plan.seed, &format!("tests {round} {group}")).shuffle(&mut tests);
-                tests.retain(|(test, _)| test.rounds.contains(&round) && !self.ledger.is_done(Block { round, group, test: &test.name }));
+                tests.retain(|(test, _)| {
+                    test.rounds.contains(&round) && !self.ledger.is_done(Block { round, group, test: &test.name })
+                });
                 let members = [NATIVE].into_iter().chain(ids.iter().map(String::as_str)).filter_map(subject).collect();
                 units.extend((!tests.is_empty()).then_some(Unit { round, group, members, tests }));
             }
@@ -76,7 +81,11 @@ impl Lockstep<'_> {
         let sweeps = schedule::sweeps(test, self.manifest.tests.len()) as u32;
         let of_member = |subject: &&Subject| {
             let interprets = self.manifest.cell(&subject.id).is_some_and(|cell| cell.interpreter);
-            let once = Duration::from_nanos(test.planned_nanos).mul_f64(if interprets { TYPICAL_INTERPRETER } else { TYPICAL_SLOWDOWN });
+            let once = Duration::from_nanos(test.planned_nanos).mul_f64(if interprets {
+                TYPICAL_INTERPRETER
+            } else {
+                TYPICAL_SLOWDOWN
+            });
             let warm_up = if subject.jit { TYPICAL_WARM_UP + once / 2 } else { 3 * self.batch() + once / 4 };
             warm_up + sweeps * once.max(self.batch())
         };
@@ -85,7 +94,8 @@ impl Lockstep<'_> {
 
     fn measure(&self, unit: &Unit, meter: &Meter) -> Result<()> {
         let &Unit { round, group, .. } = unit;
-        let mut seats: Vec<Seat> = unit.members.iter().map(|it| Seat::new(it, self.limits, self.ledger, self.batch())).collect();
+        let mut seats: Vec<Seat> =
+            unit.members.iter().map(|it| Seat::new(it, self.limits, self.ledger, self.batch())).collect();
         for &(test, surveyed) in &unit.tests {
             let block = Block { round, group, test: &test.name };
             let mut rng = schedule::rng(self.manifest.plan.seed, &format!("turns {round} {group} {}", test.name));

@@ -27,8 +27,16 @@ pub struct Subject {
     /// Runs a module that does nothing, to show the start-up time.
     pub idle: Option<Launch>,
     pub jit: bool,
+    pub clocks: Clocks,
+}
+
+/// How well a guest can be timed.
+#[derive(Clone, Copy, Default)]
+pub struct Clocks {
     /// False if the work happens in a process whose CPU time cannot be read, as with a container.
     pub cpu_visible: bool,
+    /// The smallest step of the guest's clock, which is at least the cost of reading it.
+    pub step: Duration,
 }
 
 /// What every guest is run under.

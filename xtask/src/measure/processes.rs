@@ -37,8 +37,14 @@ impl Processes<'_> {
 
     fn execute(&self, launch: &Launch, program: &Program, watch_memory: bool) -> Result<Finished> {
         let home = self.limits.cache.scratch()?;
-        let conditions = Conditions { timeout: self.limits.timeout, dir: Path::new("."), stdin: program.stdin.as_deref(), watch_memory };
-        let finished = launch.command_with(home.path(), &program.dirs, &program.args).and_then(|command| command.run(conditions));
+        let conditions = Conditions {
+            timeout: self.limits.timeout,
+            dir: Path::new("."),
+            stdin: program.stdin.as_deref(),
+            watch_memory,
+        };
+        let finished =
+            launch.command_with(home.path(), &program.dirs, &program.args).and_then(|command| command.run(conditions));
         finished.map_err(|error| Fault::error(Crash, format!("{error:#}")))
     }
 
@@ -47,14 +53,17 @@ impl Processes<'_> {
         if self.ledger.has_failed(&subject.id, block.test) {
             return Ok(None);
         }
-        Fault::catch(work())?.map_or_else(|fault| self.ledger.fail(block, &subject.id, &fault).map(|()| None), |it| Ok(Some(it)))
+        Fault::catch(work())?
+            .map_or_else(|fault| self.ledger.fail(block, &subject.id, &fault).map(|()| None), |it| Ok(Some(it)))
     }
 
     /// As the study ran it: unpinned, one process after the other, each trusted for its own time.
     pub fn upstream(&self, units_per_nano: u64) -> Result<()> {
         let Manifest { plan, tests, .. } = self.manifest;
         let iterations = u64::from(plan.iterations.unwrap_or(1));
-        let blocks = (1..=plan.rounds).flat_map(|round| tests.iter().enumerate().map(move |(place, test)| (place, self.block(round, &test.name))));
+        let blocks = (1..=plan.rounds).flat_map(|round| {
+            tests.iter().enumerate().map(move |(place, test)| (place, self.block(round, &test.name)))
+        });
         let blocks: Vec<_> = blocks.filter(|(_, block)| !self.ledger.is_done(*block)).collect();
         let meter = Meter::new("measuring", Duration::from_secs(blocks.len() as u64));
         for (place, block) in blocks {
@@ -63,12 +72,21 @@ impl Processes<'_> {
                     let finished = succeeded(self.execute(&subject.launches[place], &Program::default(), false)?)?;
                     let printed = std::io::read_to_string(finished.stdout()?).unwrap_or_default();
                     let each = printed.lines().rev().find_map(|line| line.trim().parse::<u64>().ok());
-                    let each = each.ok_or_else(|| Fault::error(Output, format!("printed no time{}", process::quote(&printed))))?;
+                    let each = each
+                        .ok_or_else(|| Fault::error(Output, format!("printed no time{}", process::quote(&printed))))?;
                     let nanos = each.saturating_mul(iterations) / units_per_nano;
                     if nanos == 0 || u128::from(nanos) > finished.wall.as_nanos() {
-                        return Err(Fault::error(Clock, format!("reported {nanos} ns for a process of {} ns", finished.wall.as_nanos())));
+                        return Err(Fault::error(
+                            Clock,
+                            format!("reported {nanos} ns for a process of {} ns", finished.wall.as_nanos()),
+                        ));
                     }
-                    self.ledger.sample(block, &subject.id, Phase::Measure, Batch { iterations, nanos, ..Batch::default() })
+                    self.ledger.sample(
+                        block,
+                        &subject.id,
+                        Phase::Measure,
+                        Batch { iterations, nanos, ..Batch::default() },
+                    )
                 })?;
             }
             self.ledger.close(block)?;
@@ -96,20 +114,33 @@ impl Processes<'_> {
             let mut turns = schedule::turns(self.subjects.len(), sweeps.into(), &mut rng);
             if self.subjects[0].id != NATIVE {
                 // Any cell may turn out to be the fastest, so all are treated alike.
-                turns = schedule::turns(self.subjects.len() + 1, sweeps.into(), &mut rng).iter().filter_map(|turn| turn.checked_sub(1)).collect();
+                turns = schedule::turns(self.subjects.len() + 1, sweeps.into(), &mut rng)
+                    .iter()
+                    .filter_map(|turn| turn.checked_sub(1))
+                    .collect();
             }
             for subject in turns.into_iter().map(|turn| &self.subjects[turn]) {
                 self.attempt(block, subject, || {
                     let finished = succeeded(self.execute(&subject.launches[0], program, false)?)?;
                     verify(&finished, right.as_deref(), program)?;
                     let nanos = finished.wall.as_nanos() as u64;
-                    self.ledger.sample(block, &subject.id, Phase::Measure, Batch { iterations: 1, nanos, ..Batch::default() })
+                    self.ledger.sample(
+                        block,
+                        &subject.id,
+                        Phase::Measure,
+                        Batch { iterations: 1, nanos, ..Batch::default() },
+                    )
                 })?;
             }
             for (subject, idle) in self.subjects.iter().filter_map(|subject| Some((subject, subject.idle.as_ref()?))) {
                 let finished = Fault::catch(self.execute(idle, &Program::default(), false).and_then(succeeded))?;
                 let startup_nanos = finished.ok().map(|finished| finished.wall.as_nanos() as u64);
-                self.ledger.cost(&Cost { round: block.round, cell: subject.id.clone(), startup_nanos, peak_bytes: None })?;
+                self.ledger.cost(&Cost {
+                    round: block.round,
+                    cell: subject.id.clone(),
+                    startup_nanos,
+                    peak_bytes: None,
+                })?;
             }
             self.ledger.close(block)?;
             meter.advance(longest);
@@ -126,7 +157,12 @@ impl Processes<'_> {
                 let finished = succeeded(self.execute(&subject.launches[0], program, true)?)?;
                 longest = longest.max(finished.wall);
                 outputs.push((subject, digest::of_reader(finished.stdout()?)?));
-                self.ledger.cost(&Cost { round: block.round, cell: subject.id.clone(), startup_nanos: None, peak_bytes: finished.peak_bytes })
+                self.ledger.cost(&Cost {
+                    round: block.round,
+                    cell: subject.id.clone(),
+                    startup_nanos: None,
+                    peak_bytes: finished.peak_bytes,
+                })
             })?;
         }
         let votes = |output: &String| outputs.iter().filter(|(_, other)| other == output).count();
@@ -144,7 +180,10 @@ fn verify(finished: &Finished, right_digest: Option<&str>, program: &Program) ->
     if program.verify && right_digest != Some(&digest::of_reader(finished.stdout()?)?) {
         let whose = if program.native.is_some() { "native's first" } else { "that of the other runs" };
         let last = process::quote(&finished.last_words());
-        return Err(Fault::error(Output, format!("its output differs from {whose} (if it may, pass --no-verify){last}")));
+        return Err(Fault::error(
+            Output,
+            format!("its output differs from {whose} (if it may, pass --no-verify){last}"),
+        ));
     }
     Ok(())
 }

@@ -28,7 +28,8 @@ pub fn rng(seed: u64, purpose: &str) -> Rng {
 /// Group numbers differ between shards.
 pub fn groups(cells: &[Cell], shard: Option<Shard>, size: Option<usize>) -> BTreeMap<u32, Vec<String>> {
     let size = size.unwrap_or(GROUP_SIZE);
-    let live: Vec<&Cell> = cells.iter().filter(|it| it.problem.is_none() && it.same_as.is_none() && it.id != NATIVE).collect();
+    let live: Vec<&Cell> =
+        cells.iter().filter(|it| it.problem.is_none() && it.same_as.is_none() && it.id != NATIVE).collect();
     let mut runtimes: Vec<&[&Cell]> = live.chunk_by(|a, b| a.runtime == b.runtime).collect();
     runtimes.sort_by_key(|cells| (cells[0].id == CONTROL, std::cmp::Reverse(cells.len())));
     let mut groups: Vec<Vec<String>> = Vec::new();
@@ -48,7 +49,8 @@ pub fn assign_rounds(tests: &mut [Test], rounds: u32) {
     let mut load: Vec<(u64, u32)> = (1..=rounds).map(|round| (0, round)).collect();
     let mut longest_first: Vec<&mut Test> = tests.iter_mut().collect();
     longest_first.sort_by_key(|test| std::cmp::Reverse(test.planned_nanos));
-    let costly: u64 = longest_first.iter().map(|test| test.planned_nanos).filter(|&it| u128::from(it) > LONG.as_nanos()).sum();
+    let costly: u64 =
+        longest_first.iter().map(|test| test.planned_nanos).filter(|&it| u128::from(it) > LONG.as_nanos()).sum();
     let few = longest_first.len() < 16 || costly < 500_000_000;
     for test in longest_first {
         let share = if few { 1.0 } else { (LONG.as_nanos() as f64 / test.planned_nanos as f64).sqrt().min(1.0) };
@@ -88,13 +90,19 @@ mod tests {
         let mut rng = Rng::with_seed(1);
         for _ in 0..200 {
             let sizes: Vec<usize> = (0..rng.usize(1..12)).map(|_| rng.usize(1..20)).collect();
-            let cell = |runtime: usize, n: usize| Cell { id: format!("{runtime}/{n}"), runtime: runtime.to_string(), ..Cell::default() };
-            let cells: Vec<Cell> = sizes.iter().enumerate().flat_map(|(r, &size)| (0..size).map(move |n| cell(r, n))).collect();
+            let cell = |runtime: usize, n: usize| Cell {
+                id: format!("{runtime}/{n}"),
+                runtime: runtime.to_string(),
+                ..Cell::default()
+            };
+            let cells: Vec<Cell> =
+                sizes.iter().enumerate().flat_map(|(r, &size)| (0..size).map(move |n| cell(r, n))).collect();
             let groups = groups(&cells, None, None);
             assert!(groups.values().all(|group| group.len() <= GROUP_SIZE));
             assert_eq!(groups.values().map(Vec::len).sum::<usize>(), cells.len());
             for (runtime, size) in sizes.iter().enumerate() {
-                let homes = groups.values().filter(|group| group.iter().any(|id| id.starts_with(&format!("{runtime}/"))));
+                let homes =
+                    groups.values().filter(|group| group.iter().any(|id| id.starts_with(&format!("{runtime}/"))));
                 assert_eq!(homes.count(), size.div_ceil(GROUP_SIZE));
             }
         }
@@ -105,7 +113,10 @@ mod tests {
         let millis = [2000, 80, 1].into_iter().chain([1; 20]);
         let mut tests: Vec<Test> = millis.map(|ms| Test { planned_nanos: ms * 1_000_000, ..Test::default() }).collect();
         assign_rounds(&mut tests, 6);
-        assert_eq!(tests[..3].iter().map(|test| &test.rounds[..]).collect::<Vec<_>>(), [&[1, 2][..], &[3, 4, 5], &[1, 2, 3, 4, 5, 6]]);
+        assert_eq!(
+            tests[..3].iter().map(|test| &test.rounds[..]).collect::<Vec<_>>(),
+            [&[1, 2][..], &[3, 4, 5], &[1, 2, 3, 4, 5, 6]]
+        );
     }
 
     #[test]

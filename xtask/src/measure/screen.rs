@@ -6,7 +6,7 @@ use anyhow::Result;
 use wasmgauge_harness::run::FailureKind::{Clock, Crash, Timeout};
 
 use super::guest::{Batch, Guest};
-use super::{Fault, Limits, expected};
+use super::{Clocks, Fault, Limits, expected};
 use crate::build::sources::TestFile;
 use crate::precompile::Launch;
 
@@ -14,8 +14,8 @@ use crate::precompile::Launch;
 const CALIBRATIONS: [&str; 3] = [".mix", ".count", ".scan"];
 /// A compiling mode that is this many times slower than native is taken to be interpreting.
 const SUSPECT: f64 = 40.0;
-/// A 1 ms batch cannot be timed to 2% with a coarser clock.
-const COARSEST_STEP_NANOS: u64 = 20_000;
+/// Batches grow with the clock's step, and beyond this one would be too long to have neighbours.
+const COARSEST_STEP_NANOS: u64 = 50_000;
 const SPAN: Duration = Duration::from_millis(5);
 /// How long a JIT, or a busy machine, gets to clear a suspicion.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -25,7 +25,7 @@ pub struct Yardstick([f64; CALIBRATIONS.len()]);
 
 /// What came of a trial.
 pub enum Verdict {
-    Sound { cpu_visible: bool },
+    Sound(Clocks),
     /// The guest never got ready.
     Rejected(String),
     Failed(String),
@@ -38,7 +38,7 @@ impl Yardstick {
         let mut guest = Guest::start(native, limits)?;
         let mut best = [f64::INFINITY; CALIBRATIONS.len()];
         for _ in 0..3 {
-            calibrate(&mut guest, &mut best)?;
+            calibrate(&mut guest, &mut best, SPAN)?;
         }
         Ok(Self(best))
     }
@@ -65,17 +65,22 @@ impl Yardstick {
     }
 
     fn time(&self, guest: &mut Guest, interpreter: bool) -> Result<Verdict> {
-        match guest.clock_step()? {
+        let step = guest.clock_step()?;
+        match step {
             0 => return Err(Fault::error(Clock, "the guest's clock is frozen")),
-            step if step > COARSEST_STEP_NANOS => {
-                return Err(Fault::error(Clock, format!("the guest's clock is fake or too coarse: its smallest step is {step} ns")));
+            _ if step > COARSEST_STEP_NANOS => {
+                return Err(Fault::error(
+                    Clock,
+                    format!("the guest's clock is fake or too coarse: its smallest step is {step} ns"),
+                ));
             }
             _ => {}
         }
         let (started, mut best) = (Instant::now(), [f64::INFINITY; CALIBRATIONS.len()]);
         let (mut pace, mut cpu_visible) = (0.0_f64, false);
         loop {
-            for batch in calibrate(guest, &mut best)? {
+            // Longer batches tell a slow clock from slow pipes.
+            for batch in calibrate(guest, &mut best, SPAN + started.elapsed() / 8)? {
                 let cpu = batch.cpu_nanos.filter(|cpu| 2 * cpu >= batch.nanos);
                 cpu_visible |= cpu.is_some();
                 pace = pace.max(batch.nanos as f64 / batch.wall_nanos as f64);
@@ -84,9 +89,14 @@ impl Yardstick {
             let slowdown = (logs.sum::<f64>() / best.len() as f64).exp();
             let patient = started.elapsed() < PATIENCE;
             match (pace < 0.95, slowdown > SUSPECT && !interpreter) {
-                (false, false) => return Ok(Verdict::Sound { cpu_visible }),
+                (false, false) => return Ok(Verdict::Sound(Clocks { cpu_visible, step: Duration::from_nanos(step) })),
                 _ if patient => {}
-                (true, _) => return Err(Fault::error(Clock, format!("the guest's clock is false: it runs at {:.0}% of the host's", 100.0 * pace))),
+                (true, _) => {
+                    return Err(Fault::error(
+                        Clock,
+                        format!("the guest's clock is false: it runs at {:.0}% of the host's", 100.0 * pace),
+                    ));
+                }
                 (false, true) => return Ok(Verdict::Suspect(slowdown)),
             }
         }
@@ -94,11 +104,11 @@ impl Yardstick {
 }
 
 /// Runs a batch of each calibration test, and lowers `best` where it was quicker.
-fn calibrate(guest: &mut Guest, best: &mut [f64]) -> Result<Vec<Batch>> {
+fn calibrate(guest: &mut Guest, best: &mut [f64], span: Duration) -> Result<Vec<Batch>> {
     let one = |(name, best): (&&str, &mut f64)| {
         // Sized by the host's clock, since the guest's is not yet trusted.
         let trial = guest.run(name, 4)?;
-        let batch = guest.run(name, Batch { nanos: trial.wall_nanos, cpu_nanos: None, ..trial }.fitting(SPAN))?;
+        let batch = guest.run(name, Batch { nanos: trial.wall_nanos, cpu_nanos: None, ..trial }.fitting(span))?;
         *best = best.min(batch.nanos as f64 / batch.iterations as f64);
         Ok(batch)
     };

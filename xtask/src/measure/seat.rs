@@ -14,6 +14,9 @@ use super::{Fault, Limits, Subject, expected};
 /// After this many failed starts or time-outs, and no success, the round's other tests are not tried.
 const HOPELESS: u32 = 3;
 
+/// A batch lasts this many steps of the guest's clock, so that reading the clock stays a small part of it.
+const LEAST_CLOCK_STEPS: u32 = 500;
+
 pub struct Seat<'a> {
     pub subject: &'a Subject,
     limits: Limits<'a>,
@@ -28,6 +31,7 @@ pub struct Seat<'a> {
 
 impl<'a> Seat<'a> {
     pub fn new(subject: &'a Subject, limits: Limits<'a>, ledger: &'a Ledger, batch: Duration) -> Self {
+        let batch = batch.max(LEAST_CLOCK_STEPS * subject.clocks.step);
         Self { subject, limits, ledger, batch, guest: None, iterations: None, dead_ends: Some(0) }
     }
 
@@ -50,9 +54,12 @@ impl<'a> Seat<'a> {
             let iterations = seat.iterations.unwrap_or(1);
             let mut batch = kept.map_or_else(|| seat.live().run(&test.word, iterations), Ok)?;
             if batch.nanos == 0 {
-                return Err(Fault::error(FailureKind::Clock, format!("{iterations} iterations took no time by the guest's clock")));
+                return Err(Fault::error(
+                    FailureKind::Clock,
+                    format!("{iterations} iterations took no time by the guest's clock"),
+                ));
             }
-            batch.cpu_nanos = batch.cpu_nanos.filter(|&cpu| cpu > 0 && seat.subject.cpu_visible && !test.waits);
+            batch.cpu_nanos = batch.cpu_nanos.filter(|&cpu| cpu > 0 && seat.subject.clocks.cpu_visible && !test.waits);
             seat.dead_ends = None;
             seat.ledger.sample(block, &seat.subject.id, Phase::Measure, batch)
         })
@@ -97,7 +104,12 @@ impl<'a> Seat<'a> {
         if self.guest.is_none() {
             let guest = self.guest.insert(Guest::start(&self.subject.launches[0], self.limits)?);
             let startup_nanos = Some(guest.startup.as_nanos() as u64);
-            self.ledger.cost(&Cost { round: block.round, cell: self.subject.id.clone(), startup_nanos, peak_bytes: None })?;
+            self.ledger.cost(&Cost {
+                round: block.round,
+                cell: self.subject.id.clone(),
+                startup_nanos,
+                peak_bytes: None,
+            })?;
         }
         Ok(())
     }
@@ -105,6 +117,11 @@ impl<'a> Seat<'a> {
     /// Ends the round.
     pub fn leave(self, round: u32) -> Result<()> {
         let Some(guest) = &self.guest else { return Ok(()) };
-        self.ledger.cost(&Cost { round, cell: self.subject.id.clone(), startup_nanos: None, peak_bytes: guest.peak_bytes() })
+        self.ledger.cost(&Cost {
+            round,
+            cell: self.subject.id.clone(),
+            startup_nanos: None,
+            peak_bytes: guest.peak_bytes(),
+        })
     }
 }

@@ -58,7 +58,8 @@ impl Warming<'_> {
             let mut settled = undisturbed && (self.in_place || steady);
             if let Some(before) = threads {
                 let after = guest.threads();
-                let used: Vec<u64> = after.iter().map(|(id, nanos)| nanos.saturating_sub(*before.get(id).unwrap_or(&0))).collect();
+                let used: Vec<u64> =
+                    after.iter().map(|(id, nanos)| nanos.saturating_sub(*before.get(id).unwrap_or(&0))).collect();
                 let helpers = used.iter().sum::<u64>() - used.iter().max().unwrap_or(&0);
                 // Even a long iteration may compile only for a moment: cold code ran until then.
                 let quiet = helpers <= (last.nanos / 100).clamp(250_000, 1_000_000);

@@ -25,7 +25,9 @@ pub fn release(entrant: &Entrant, located: Option<&Located>, earlier: &[&Cell]) 
     };
     cell.origin.note = cell.origin.note.map(|note| scrub::paths(&note));
     cell.year = entrant.release.year.or_else(|| entrant.runtime.year_of(&cell.version));
-    while let Some(namesake) = earlier.iter().find(|it| (&it.runtime, &it.version, &it.mode) == (&cell.runtime, &cell.version, &cell.mode)) {
+    while let Some(namesake) =
+        earlier.iter().find(|it| (&it.runtime, &it.version, &it.mode) == (&cell.runtime, &cell.version, &cell.mode))
+    {
         if namesake.origin.digest == cell.origin.digest && entrant.local.is_none() {
             return None;
         }

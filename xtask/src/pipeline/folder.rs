@@ -39,7 +39,9 @@ impl Destination {
             let same = |old: Manifest| !old.finished && differences(&old, &wanted, seed_matters).is_empty();
             Manifest::read(folder).is_ok_and(same) && !Writer::is_busy(folder)
         };
-        let earlier = || std::fs::read_dir(RUNS).into_iter().flatten().flatten().map(|entry| entry.path()).filter(resumable).max();
+        let earlier = || {
+            std::fs::read_dir(RUNS).into_iter().flatten().flatten().map(|entry| entry.path()).filter(resumable).max()
+        };
         let folder = self.0.or_else(earlier).map_or_else(|| new_folder(&wanted.started), Ok)?;
         if !folder.join(MANIFEST_FILE).exists() {
             let writer = Writer::create(&folder, &wanted).context(CannotMeasure)?;
@@ -48,7 +50,10 @@ impl Destination {
         let differences = differences(&Manifest::read(&folder)?, &wanted, seed_matters);
         if !differences.is_empty() {
             let shown = differences[..differences.len().min(8)].join("\n  ");
-            bail!("cannot resume {}; repeat its command, or measure into another folder. What differs:\n  {shown}", folder.display());
+            bail!(
+                "cannot resume {}; repeat its command, or measure into another folder. What differs:\n  {shown}",
+                folder.display()
+            );
         }
         progress::say(&format!("resuming {}", folder.display()));
         let writer = Writer::resume(&folder)?;
@@ -89,15 +94,26 @@ fn conditions(manifest: &Manifest, seed_matters: bool) -> BTreeMap<String, Strin
         ("--shard", or_none(plan.shard.map(|it| format!("{}/{}", it.index, it.count)))),
         ("--seed", or_none(seed_matters.then(|| plan.seed.to_string()))),
     ];
-    let mut all: BTreeMap<String, String> = settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    let mut all: BTreeMap<String, String> =
+        settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
     all.extend(manifest.tests.iter().map(|test| (format!("the test {}", test.name), "selected".to_owned())));
     for cell in &manifest.cells {
         let state = match &cell.problem {
             Some(problem) => problem.status.to_string(),
-            None => format!("build [{}] of module [{}] {}", short(&cell.origin.digest), short(&cell.module_digest), cell.extras.join(" ")),
+            None => format!(
+                "build [{}] of module [{}] {}",
+                short(&cell.origin.digest),
+                short(&cell.module_digest),
+                cell.extras.join(" ")
+            ),
         };
         all.insert(format!("the cell {}", cell.id), state.trim_end().to_owned());
-        all.extend(cell.commands.iter().zip(1..).map(|(command, n)| (format!("the command {n} of {}", cell.id), command.clone())));
+        all.extend(
+            cell.commands
+                .iter()
+                .zip(1..)
+                .map(|(command, n)| (format!("the command {n} of {}", cell.id), command.clone())),
+        );
     }
     all
 }

@@ -41,7 +41,9 @@ pub fn gather<'a>(supplies: Supplies<'a>, plan: &Plan<'a>) -> Result<Gathered<'a
         }
     };
     let zig = fetcher.pinned("zig", &catalog.tools["zig"], "").context(CannotMeasure)?;
-    let releases = parallel::map_on(AT_ONCE, &plan.entrants, |_, entrant| Ok(equip(supplies, entrant).map_err(|it| format!("{it:#}"))))?;
+    let releases = parallel::map_on(AT_ONCE, &plan.entrants, |_, entrant| {
+        Ok(equip(supplies, entrant).map_err(|it| format!("{it:#}")))
+    })?;
     Ok(Gathered { zig, sources, releases })
 }
 
@@ -52,7 +54,8 @@ fn equip<'a>(Supplies { catalog, cache, fetcher }: Supplies<'a>, entrant: &Entra
     };
     let located = install.locate(entrant, cache)?;
     let named = |name: &str| located.layout.words().any(|word| template::names(word).any(|it| it == name));
-    let needed = catalog.tools.iter().filter(|(name, _)| named(name) && !located.layout.parts().any(|part| part.0 == *name));
+    let needed =
+        catalog.tools.iter().filter(|(name, _)| named(name) && !located.layout.parts().any(|part| part.0 == *name));
     let tools = needed.map(|(name, pin)| Ok((name.as_str(), fetcher.pinned(name, pin, "")?))).collect::<Result<_>>()?;
     Ok(Equipped { located, tools })
 }

@@ -87,7 +87,12 @@ fn sampling(settings: &Settings, plan: &Plan) -> run::Plan {
 }
 
 /// Measures what `settings` select, on at most `jobs` cores, and returns the run's folder.
-pub fn bench(supplies: Supplies, settings: &Settings, destination: Destination, jobs: Option<usize>) -> Result<PathBuf> {
+pub fn bench(
+    supplies: Supplies,
+    settings: &Settings,
+    destination: Destination,
+    jobs: Option<usize>,
+) -> Result<PathBuf> {
     let plan = Plan::new(supplies.catalog, settings)?;
     destination.check()?;
     let Prepared { mut manifest, subjects, sources } = prepare(supplies, settings, &plan, false)?;
@@ -150,7 +155,9 @@ fn describe(manifest: &mut Manifest, settings: &Settings, cores: usize) -> Resul
         manifest.warnings.push("this system cannot pin a process to a core, so expect wider intervals".to_owned());
     }
     manifest.warnings.extend(manifest.plan.max_memory_mib.map(|mib| {
-        format!("memory is capped at {mib} MiB: a test that cannot allocate may skip work and still print the right output")
+        format!(
+            "memory is capped at {mib} MiB: a test that cannot allocate may skip work and still print the right output"
+        )
     }));
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::build::module::Module;
 use crate::build::sources::SuiteSources;
 use crate::build::{Builder, Target};
 use crate::catalog::Variant;
-use crate::measure::{Limits, Subject};
+use crate::measure::{Clocks, Limits, Subject};
 use crate::plan::settings::Settings;
 use crate::plan::{Entrant, Plan, Program, TestChoice, Workload};
 use crate::precompile::{Launch, Recipe};
@@ -50,10 +50,16 @@ pub fn prepare(supplies: Supplies, settings: &Settings, plan: &Plan, every_varia
         Workload::Suite { .. } => None,
     };
     let Gathered { zig, sources, releases } = watch.time("fetch", || gather(supplies, plan))?;
-    let mut manifest = Manifest { toolchains: [("zig".to_owned(), zig.version.clone())].into(), plan: sampling, ..Manifest::default() };
+    let mut manifest = Manifest {
+        toolchains: [("zig".to_owned(), zig.version.clone())].into(),
+        plan: sampling,
+        ..Manifest::default()
+    };
     (manifest.suite, manifest.tests) = match (&plan.workload, &sources, &own) {
         (Workload::Suite { tests, .. }, Some(sources), _) => describe_suite(sources, tests)?,
-        (_, _, own) => own.as_ref().map(|(program, module)| describe_module(program, module)).context("no workload")??,
+        (_, _, own) => {
+            own.as_ref().map(|(program, module)| describe_module(program, module)).context("no workload")??
+        }
     };
     let limits = Limits { cache: supplies.cache, timeout: Duration::from_secs(manifest.plan.timeout_seconds) };
     let builder = Builder { cache: supplies.cache, zig, max_memory_mib: manifest.plan.max_memory_mib };
@@ -65,23 +71,36 @@ pub fn prepare(supplies: Supplies, settings: &Settings, plan: &Plan, every_varia
     };
     let mut candidates = Vec::new();
     for (release, recipe) in &recipes {
-        let candidate = |&(variant, name)| Candidate { cell: cells::on_variant(release, name), recipe: recipe.as_ref(), variant, subject: None };
+        let candidate = |&(variant, name)| Candidate {
+            cell: cells::on_variant(release, name),
+            recipe: recipe.as_ref(),
+            variant,
+            subject: None,
+        };
         candidates.extend(variants.iter().map(candidate));
     }
 
     let needed = |candidates: &[Candidate]| -> Vec<Target> {
-        let used = |variant: &Variant| every_variant || candidates.iter().any(|it| it.cell.problem.is_none() && it.variant == variant);
+        let used = |variant: &Variant| {
+            every_variant || candidates.iter().any(|it| it.cell.problem.is_none() && it.variant == variant)
+        };
         let used: Vec<Target> = variants.iter().map(|it| it.0).filter(|variant| used(variant)).map(Some).collect();
         if used.is_empty() { used } else { [vec![None], used].concat() }
     };
     let mut subjects = Vec::new();
     if !needed(&candidates).is_empty() {
-        let trial = watch.time("build", || Trial::new(supplies, &builder, &needed(&candidates), limits)).context(CannotMeasure)?;
+        let trial = watch
+            .time("build", || Trial::new(supplies, &builder, &needed(&candidates), limits))
+            .context(CannotMeasure)?;
         watch.time("precompile", || probe(&mut candidates, &trial))?;
         let built = match (&own, &sources) {
             (Some((program, module)), _) => {
                 let native = program.native.as_deref().map(Module::native).transpose()?;
-                native.map(|it| (None, vec![it])).into_iter().chain([(Some(variants[0].0), vec![module.clone()])]).collect()
+                native
+                    .map(|it| (None, vec![it]))
+                    .into_iter()
+                    .chain([(Some(variants[0].0), vec![module.clone()])])
+                    .collect()
             }
             (None, sources) => {
                 let sources = sources.as_ref().context("a suite has sources")?;
@@ -94,7 +113,13 @@ pub fn prepare(supplies: Supplies, settings: &Settings, plan: &Plan, every_varia
             let launches: Vec<Launch> = programs.iter().map(|program| Launch::native(&program.path)).collect();
             for cell in cells::natives(&programs[0]) {
                 let idle = Some(trial.native_idle()?);
-                subjects.push(Subject { id: cell.id.clone(), launches: launches.clone(), idle, jit: false, cpu_visible: true });
+                subjects.push(Subject {
+                    id: cell.id.clone(),
+                    launches: launches.clone(),
+                    idle,
+                    jit: false,
+                    clocks: Clocks { cpu_visible: true, step: Duration::ZERO },
+                });
                 manifest.cells.push(cell);
             }
         }
@@ -128,7 +153,11 @@ fn describe_module(program: &Program, module: &Module) -> Result<(run::Suite, Ve
 }
 
 /// Each entrant as a cell without a variant, and its recipe unless that cell has a problem.
-fn recipes<'a>(entrants: &'a [Entrant<'a>], releases: Vec<Result<Equipped<'a>, String>>, limits: Limits<'a>) -> Result<Vec<(Cell, Option<Recipe<'a>>)>> {
+fn recipes<'a>(
+    entrants: &'a [Entrant<'a>],
+    releases: Vec<Result<Equipped<'a>, String>>,
+    limits: Limits<'a>,
+) -> Result<Vec<(Cell, Option<Recipe<'a>>)>> {
     let mut named: Vec<(Cell, &Entrant, Result<Equipped, String>)> = Vec::new();
     for (entrant, release) in entrants.iter().zip(releases) {
         let earlier: Vec<&Cell> = named.iter().map(|it| &it.0).collect();
@@ -136,10 +165,11 @@ fn recipes<'a>(entrants: &'a [Entrant<'a>], releases: Vec<Result<Equipped<'a>, S
         named.extend(cell.map(|cell| (cell, entrant, release)));
     }
     parallel::map(named, |(cell, entrant, release)| {
-        let recipe = release.map_err(|why| cells::problem(Status::Unavailable, &why)).and_then(|Equipped { located, tools }| {
-            Recipe::new(entrant, located, &tools, limits.cache, COMPILE_ALLOWANCE * limits.timeout)
-                .map_err(|error| cells::problem(Status::Failed, &format!("{error:#}")))
-        });
+        let recipe =
+            release.map_err(|why| cells::problem(Status::Unavailable, &why)).and_then(|Equipped { located, tools }| {
+                Recipe::new(entrant, located, &tools, limits.cache, COMPILE_ALLOWANCE * limits.timeout)
+                    .map_err(|error| cells::problem(Status::Failed, &format!("{error:#}")))
+            });
         Ok(match recipe {
             Ok(recipe) => (cell, Some(recipe)),
             Err(problem) => (Cell { problem: Some(problem), ..cell }, None),
@@ -151,9 +181,9 @@ fn probe(candidates: &mut [Candidate], trial: &Trial) -> Result<()> {
     let probe_one = |candidate: &mut Candidate| {
         let Some(recipe) = candidate.recipe else { return Ok(()) };
         match trial.probe(recipe, candidate.variant)? {
-            Ok(Tried { launch, cpu_visible }) => {
+            Ok(Tried { launch, clocks }) => {
                 let (id, jit) = (candidate.cell.id.clone(), recipe.entrant.mode.jit);
-                candidate.subject = Some(Subject { id, launches: Vec::new(), idle: Some(launch), jit, cpu_visible });
+                candidate.subject = Some(Subject { id, launches: Vec::new(), idle: Some(launch), jit, clocks });
             }
             Err(problem) => candidate.cell.problem = Some(problem),
         }
@@ -162,7 +192,12 @@ fn probe(candidates: &mut [Candidate], trial: &Trial) -> Result<()> {
     parallel::map(candidates, probe_one).map(drop)
 }
 
-fn build<'a>(builder: &Builder, sources: &SuiteSources, targets: Vec<Target<'a>>, manifest: &Manifest) -> Result<Built<'a>> {
+fn build<'a>(
+    builder: &Builder,
+    sources: &SuiteSources,
+    targets: Vec<Target<'a>>,
+    manifest: &Manifest,
+) -> Result<Built<'a>> {
     parallel::map(targets, |target| match manifest.plan.iterations {
         Some(iterations) => Ok((target, builder.upstream(sources, target, iterations, &manifest.tests)?)),
         None => Ok((target, vec![builder.build(sources, target)?])),
@@ -180,9 +215,16 @@ fn compile(candidates: &mut [Candidate], built: &Built, trial: &Trial, method: M
             [module] => module.digest.clone(),
             several => digest::of_parts(several.iter().map(|module| &module.digest)),
         };
-        cell.features = modules.iter().flat_map(|it| it.features.clone()).collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        cell.features = modules
+            .iter()
+            .flat_map(|it| it.features.clone())
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect();
         cell.commands = recipe.commands(&cell.features).iter().map(|command| scrub::paths(command)).collect();
-        let twin = jobs.iter().find(|(other, its, _)| std::ptr::eq(*its, recipe) && other.cell.module_digest == cell.module_digest);
+        let twin = jobs
+            .iter()
+            .find(|(other, its, _)| std::ptr::eq(*its, recipe) && other.cell.module_digest == cell.module_digest);
         match twin {
             Some((twin, ..)) => cell.same_as = Some(twin.cell.id.clone()),
             None => jobs.push((candidate, recipe, modules)),

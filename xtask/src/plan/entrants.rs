@@ -136,7 +136,10 @@ fn add_extras(entrants: &mut [Entrant], select: &Select) -> Result<()> {
                 let (spec, value) = text.split_once('=').context("it must start with a runtime's SPEC and =")?;
                 let spec: Spec = spec.parse()?;
                 let selected = entrants.iter().map(|entrant| entrant.spec().to_string());
-                ensure!(entrants.iter().any(|it| it.answers_to(&spec)), unknown("selected runtime", &spec.to_string(), selected));
+                ensure!(
+                    entrants.iter().any(|it| it.answers_to(&spec)),
+                    unknown("selected runtime", &spec.to_string(), selected)
+                );
                 entrants.iter_mut().filter(|it| it.answers_to(&spec)).try_for_each(|entrant| add(entrant, value))
             };
             work().with_context(|| format!("--{flag} {text}"))

@@ -39,19 +39,28 @@ impl Workload {
     pub(super) fn new(settings: &Settings, preset: &Preset) -> Result<Self> {
         let Settings { select, sampling, own } = settings;
         let upstream = sampling.method == Some(MethodChoice::Upstream);
-        ensure!(upstream || sampling.iterations.is_none(), "--iterations needs --method upstream; lockstep chooses its own");
+        ensure!(
+            upstream || sampling.iterations.is_none(),
+            "--iterations needs --method upstream; lockstep chooses its own"
+        );
         if let Some(module) = &own.wasm {
             return Program::new(module, own).map(Self::Program);
         }
         let suite = Suite::load(select.suite.as_deref().unwrap_or(&Suite::shipped()[0]))?;
         let manifest = &suite.manifest;
-        ensure!(!upstream || manifest.upstream.is_some(), "the suite {} has no benchmark mode for --method upstream", manifest.name);
-        let pattern = |text: &String| Pattern::new(text.trim()).with_context(|| format!("--test {text} is not a valid pattern"));
+        ensure!(
+            !upstream || manifest.upstream.is_some(),
+            "the suite {} has no benchmark mode for --method upstream",
+            manifest.name
+        );
+        let pattern =
+            |text: &String| Pattern::new(text.trim()).with_context(|| format!("--test {text} is not a valid pattern"));
         let tests = match &select.test[..] {
             [] if preset.quick_tests && !manifest.quick.is_empty() => TestChoice::Quick,
             patterns => TestChoice::Matching(patterns.iter().map(pattern).collect::<Result<_>>()?),
         };
-        let source = select.suite_source.as_deref().map(|path| existing("--suite-source", path, Path::is_dir)).transpose()?;
+        let source =
+            select.suite_source.as_deref().map(|path| existing("--suite-source", path, Path::is_dir)).transpose()?;
         if manifest.download.is_some() && source.is_none() && !manifest.long.is_empty() {
             tests.pick(&suite, &[&manifest.quick[..], &manifest.long].concat())?;
         }
@@ -67,7 +76,8 @@ impl TestChoice {
             Self::Quick => manifest.quick.iter().map(|name| Pattern::new(name)).collect::<Result<_, _>>()?,
             Self::Matching(patterns) => patterns.clone(),
         };
-        if let Some((name, why)) = patterns.iter().find_map(|pattern| manifest.exclude.get_key_value(pattern.as_str())) {
+        if let Some((name, why)) = patterns.iter().find_map(|pattern| manifest.exclude.get_key_value(pattern.as_str()))
+        {
             anyhow::bail!("the suite leaves out the test {name}: it {why}");
         }
         let test = |name: &String| Test {
@@ -82,7 +92,8 @@ impl TestChoice {
 
 impl Program {
     fn new(module: &Path, own: &OwnModule) -> Result<Self> {
-        let file = |flag, path: &Option<PathBuf>| path.as_deref().map(|it| existing(flag, it, Path::is_file)).transpose();
+        let file =
+            |flag, path: &Option<PathBuf>| path.as_deref().map(|it| existing(flag, it, Path::is_file)).transpose();
         Ok(Self {
             module: existing("--wasm", module, Path::is_file)?,
             native: file("--native", &own.native)?,

@@ -11,7 +11,10 @@ fn read(path: &str) -> Option<String> {
 }
 
 fn field<'a>(text: &'a str, name: &str, separator: char) -> Option<&'a str> {
-    text.lines().filter_map(|line| line.split_once(separator)).find(|(key, _)| key.trim() == name).map(|(_, v)| v.trim())
+    text.lines()
+        .filter_map(|line| line.split_once(separator))
+        .find(|(key, _)| key.trim() == name)
+        .map(|(_, v)| v.trim())
 }
 
 fn numbered(dir: &str) -> impl Iterator<Item = u32> + use<> {
@@ -104,7 +107,8 @@ pub fn family(pid: u32) -> Vec<u32> {
 pub fn cpu_nanos(pid: u32) -> Option<u64> {
     let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
     // SAFETY: both pointers are to live locals.
-    let read = unsafe { libc::clock_getcpuclockid(pid as i32, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0 };
+    let read =
+        unsafe { libc::clock_getcpuclockid(pid as i32, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0 };
     read.then_some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
 }
 
@@ -128,7 +132,8 @@ pub fn peak_bytes(pid: u32) -> Option<u64> {
 /// The words that start a program of another Debian release with the loader and libraries unpacked at `root`.
 pub fn loader_in(root: &Path) -> Vec<String> {
     let libraries = root.join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
-    let loader = libraries.join(if cfg!(target_arch = "x86_64") { "ld-linux-x86-64.so.2" } else { "ld-linux-aarch64.so.1" });
+    let loader =
+        libraries.join(if cfg!(target_arch = "x86_64") { "ld-linux-x86-64.so.2" } else { "ld-linux-aarch64.so.1" });
     vec![loader.to_string_lossy().into(), "--library-path".into(), libraries.to_string_lossy().into()]
 }
 

@@ -13,7 +13,8 @@ use std::time::Duration;
 use std::{io, mem};
 
 pub use system::{
-    CAN_PIN, boost, cpu_nanos, family, governor, loader_in, measuring_cores, os, peak_bytes, pin, queued_nanos, thread_nanos,
+    CAN_PIN, boost, cpu_nanos, family, governor, loader_in, measuring_cores, os, peak_bytes, pin, queued_nanos,
+    thread_nanos,
 };
 
 use crate::support::digest;

@@ -36,8 +36,16 @@ impl Launch {
     /// `dirs` are folders of the host with their names in the guest.
     pub fn command_with(&self, scratch: &Path, dirs: &[(PathBuf, String)], args: &[String]) -> Result<CommandLine> {
         let takes = |name: &str| self.words.iter().any(|word| template::names(word).any(|it| it == name));
-        ensure!(args.is_empty() || takes("args"), "its definition's `run` has no {{args}}, so it cannot pass arguments");
-        let values = self.values.clone().path("scratch", scratch).list("dirs", self.mounts(scratch, dirs)?).list("args", args.to_vec());
+        ensure!(
+            args.is_empty() || takes("args"),
+            "its definition's `run` has no {{args}}, so it cannot pass arguments"
+        );
+        let values = self
+            .values
+            .clone()
+            .path("scratch", scratch)
+            .list("dirs", self.mounts(scratch, dirs)?)
+            .list("args", args.to_vec());
         let mut command = CommandLine::isolated(values.fill_words(&self.words), scratch);
         command.env.extend(self.env.iter().map(|(name, value)| (name.clone(), values.fill(value))));
         command.env.extend(self.user_env.clone());
@@ -45,7 +53,9 @@ impl Launch {
     }
 
     fn mounts(&self, scratch: &Path, dirs: &[(PathBuf, String)]) -> Result<Words> {
-        let fill = |words: &Words, host: &Path, guest: &str| Values::default().path("host", host).text("guest", guest).fill_words(words);
+        let fill = |words: &Words, host: &Path, guest: &str| {
+            Values::default().path("host", host).text("guest", guest).fill_words(words)
+        };
         match (&self.dir, &self.root, dirs) {
             (_, _, []) => Ok(Vec::new()),
             (Some(words), _, _) => Ok(dirs.iter().flat_map(|(host, guest)| fill(words, host, guest)).collect()),
@@ -67,7 +77,7 @@ impl Launch {
 
     /// The command for a message: each path cut down to its file name.
     pub fn shown(&self) -> String {
-        let values = self.values.clone().list("dirs", Vec::new()).list("args", Vec::new());
+        let values = self.values.clone().text("out", "out").list("dirs", Vec::new()).list("args", Vec::new());
         let words = values.fill_words(&self.words);
         let start = words.iter().position(|word| word == "--library-path").map_or(0, |place| place + 2);
         let short = words.iter().skip(start).map(|word| word.rsplit('/').next().unwrap_or(word));

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 
 pub use launch::Launch;
 
@@ -44,7 +44,13 @@ pub struct Compiled {
 
 impl<'a> Recipe<'a> {
     /// Runs the layout's setup steps. `tools` are those that its commands name.
-    pub fn new(entrant: &'a Entrant<'a>, located: Located<'a>, tools: &BTreeMap<&str, Tool>, cache: &'a Cache, timeout: Duration) -> Result<Self> {
+    pub fn new(
+        entrant: &'a Entrant<'a>,
+        located: Located<'a>,
+        tools: &BTreeMap<&str, Tool>,
+        cache: &'a Cache,
+        timeout: Duration,
+    ) -> Result<Self> {
         let mut values = (located.values.clone().path("hosts", &assets::on_disk(cache, HOSTS)?))
             .text("mode", &entrant.mode.name)
             .text("dylib", std::env::consts::DLL_EXTENSION);
@@ -82,7 +88,8 @@ impl<'a> Recipe<'a> {
     }
 
     fn flags(&self, features: &[String], of_stage: fn(&Rule) -> &Words, extra: &[String]) -> Words {
-        let ruled: Words = self.rules(features).iter().flat_map(|rule| rule.flags.iter().chain(of_stage(rule))).cloned().collect();
+        let ruled: Words =
+            self.rules(features).iter().flat_map(|rule| rule.flags.iter().chain(of_stage(rule))).cloned().collect();
         [&self.values.fill_words(&ruled), extra].concat()
     }
 
@@ -112,7 +119,11 @@ impl<'a> Recipe<'a> {
         let layout = self.located.layout;
         let show = |words: &Words, flags: Words| {
             let values = Values::default().text("mode", &self.entrant.mode.name).list("flags", flags);
-            let env = self.launch(words, Values::default(), features).env.into_iter().map(|(name, value)| format!("{name}={value}"));
+            let env = self
+                .launch(words, Values::default(), features)
+                .env
+                .into_iter()
+                .map(|(name, value)| format!("{name}={value}"));
             env.chain(values.fill_words(words)).collect::<Vec<_>>().join(" ")
         };
         let steps = layout.setup.iter().chain(&layout.compile).map(|words| show(words, self.compile_flags(features)));
@@ -137,20 +148,37 @@ impl<'a> Recipe<'a> {
     }
 
     /// Runs steps that fill `{out}`, and records their CPU time.
-    fn steps(&self, input: &str, steps: &[Words], values: Values, features: &[String], label: &str) -> Result<Entry<u64>> {
+    fn steps(
+        &self,
+        input: &str,
+        steps: &[Words],
+        values: Values,
+        features: &[String],
+        label: &str,
+    ) -> Result<Entry<u64>> {
         let flags = self.compile_flags(features);
         let blank = self.launch(&Vec::new(), Values::default(), features);
         let recipe = format!("{steps:?} {flags:?} {:?} {:?}", blank.env, blank.user_env);
-        let slot = self.cache.slot_if(self.located.digest_is_complete, "compiled", &self.name(), &[&self.key, input, &recipe])?;
+        let slot = self.cache.slot_if(
+            self.located.digest_is_complete,
+            "compiled",
+            &self.name(),
+            &[&self.key, input, &recipe],
+        )?;
         slot.get_or_fill(|out| {
-            let _step = (!label.is_empty()).then(|| progress::step(&format!("precompiling {label} with {}", self.name())));
+            let _step =
+                (!label.is_empty()).then(|| progress::step(&format!("precompiling {label} with {}", self.name())));
             let (scratch, mut cpu) = (self.cache.scratch()?, Duration::ZERO);
             let values = values.list("flags", flags).path("out", out);
             for step in steps {
                 cpu += self.step(&self.launch(step, values.clone(), features), scratch.path())?;
             }
             let made_nothing = std::fs::read_dir(out)?.next().is_none();
-            if made_nothing { Err(anyhow!("{} wrote no compiled file", self.name())) } else { Ok(cpu.as_nanos() as u64) }
+            if made_nothing {
+                Err(anyhow!("{} wrote no compiled file", self.name()))
+            } else {
+                Ok(cpu.as_nanos() as u64)
+            }
         })
     }
 
@@ -160,6 +188,6 @@ impl<'a> Recipe<'a> {
         command.env.insert("ZIG_GLOBAL_CACHE_DIR".into(), self.cache.client_dir("zig")?.to_string_lossy().into());
         command.env.insert("ZIG_LOCAL_CACHE_DIR".into(), scratch.to_string_lossy().into());
         let finished = command.run_checked(Conditions::new(self.timeout, scratch));
-        Ok(finished.with_context(|| format!("`{}`", launch.shown()))?.cpu)
+        Ok(finished.map_err(|error| anyhow!("`{}` {error:#}", launch.shown()))?.cpu)
     }
 }

@@ -62,7 +62,11 @@ impl Cache {
     pub fn open(root: &Path) -> Result<Self> {
         // `clean` removes these folders, so they must never be somebody else's.
         let taken = AREAS.iter().find(|area| root.join(area).exists() && !Self::exists(root));
-        ensure!(taken.is_none(), "{} holds other files and is no cache: name an empty folder with --cache-dir", root.display());
+        ensure!(
+            taken.is_none(),
+            "{} holds other files and is no cache: name an empty folder with --cache-dir",
+            root.display()
+        );
         let open = || -> std::io::Result<Self> {
             fs::create_dir_all(root)?;
             let in_use = File::create(root.join(MARK))?;

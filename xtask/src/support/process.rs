@@ -129,7 +129,8 @@ impl Finished {
 /// The last bytes of a file that a process writes to.
 pub fn tail(file: &File) -> Vec<u8> {
     let mut bytes = vec![0; LAST_WORDS_BYTES];
-    let read = file.metadata().and_then(|it| file.read_at(&mut bytes, it.len().saturating_sub(LAST_WORDS_BYTES as u64)));
+    let read =
+        file.metadata().and_then(|it| file.read_at(&mut bytes, it.len().saturating_sub(LAST_WORDS_BYTES as u64)));
     bytes.truncate(read.unwrap_or(0));
     bytes
 }
@@ -143,7 +144,9 @@ pub fn over_the_limit(waited: Duration) -> String {
 pub fn ending(status: ExitStatus) -> String {
     match status.signal() {
         Some(libc::SIGILL) => {
-            format!("ended with {status}, from a trap or an instruction that this CPU lacks (if so, use a build for this CPU)")
+            format!(
+                "ended with {status}, from a trap or an instruction that this CPU lacks (if so, use a build for this CPU)"
+            )
         }
         _ => format!("ended with {status}"),
     }
@@ -158,7 +161,10 @@ pub fn quote(output: &str) -> String {
     }
     let missing_library = ["error while loading shared libraries", "Library not loaded", "version `GLIBC"];
     if missing_library.iter().any(|sign| output.contains(sign)) {
-        lines.push("install that library, or try `--sources packages`, or pass a build of your own with --runtime NAME=PATH".into());
+        lines.push(
+            "install that library, or try `--sources packages`, or pass a build of your own with --runtime NAME=PATH"
+                .into(),
+        );
     }
     if lines.is_empty() { " and printed nothing".into() } else { format!(": {}", lines.join(" / ")) }
 }

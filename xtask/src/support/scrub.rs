@@ -30,7 +30,10 @@ mod tests {
             ("--runtime=wamr@a=/opt/someone/wamr", "--runtime=wamr@a=<path>/wamr"),
             ("at file:///srv/someone/host.mjs:3", "at file://<path>/host.mjs:3"),
             ("-I/srv/someone/include ../someone/x", "-I<path>/include <path>/x"),
-            ("https://example.org/a/b nightly/2026-04-05 {out}/a/b", "https://example.org/a/b nightly/2026-04-05 {out}/a/b"),
+            (
+                "https://example.org/a/b nightly/2026-04-05 {out}/a/b",
+                "https://example.org/a/b nightly/2026-04-05 {out}/a/b",
+            ),
         ] {
             assert_eq!(super::paths(text), expected);
         }

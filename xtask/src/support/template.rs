@@ -51,7 +51,8 @@ mod tests {
 
     #[test]
     fn values_are_never_split_or_expanded_again() {
-        let values = Values::default().list("args", vec!["{out}".into(), "a b".into()]).text("out", "x y").list("flags", vec![]);
+        let values =
+            Values::default().list("args", vec!["{out}".into(), "a b".into()]).text("out", "x y").list("flags", vec![]);
         let words = ["{out}/m", "{flags}", "{args}", "{other}"].map(String::from);
         assert_eq!(values.fill_words(&words), ["x y/m", "{out}", "a b", "{other}"]);
     }

@@ -47,7 +47,8 @@ pub fn run(common: &Common, Args { output, repeat, strict, mut settings }: Args)
         settings = settings.over(&earlier.arguments)?;
     }
     let (destination, jobs) = (Destination(output.out), output.jobs.map(usize::from));
-    let folder = common.supply(&settings.select.definition, |supplies| pipeline::bench(supplies, &settings, destination, jobs))?;
+    let folder = common
+        .supply(&settings.select.definition, |supplies| pipeline::bench(supplies, &settings, destination, jobs))?;
     if let Some(earlier) = earlier {
         let now = Manifest::read(&folder)?;
         let gone: Vec<&str> = earlier.cells.iter().filter(|it| now.cell(&it.id).is_none()).map(|it| &*it.id).collect();

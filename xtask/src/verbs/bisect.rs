@@ -46,7 +46,8 @@ pub fn run(common: &Common, Args { name, good, bad, settings }: Args) -> Result<
                 progress::warn(&format!("no source lists {asked}; using {found}"));
             }
         }
-        let (finding, outcome) = search(line.name(), &versions, |releases, effort| measure(supplies, &line, releases, effort))?;
+        let (finding, outcome) =
+            search(line.name(), &versions, |releases, effort| measure(supplies, &line, releases, effort))?;
         print(&finding).map(|()| outcome)
     })
 }
@@ -61,14 +62,27 @@ fn measure(supplies: Supplies, line: &Line, releases: &[&String], effort: u32) -
     for &release in releases {
         match analysis.cells().iter().find(|it| it.cell.version == *release) {
             Some(cell) if cell.status == Status::Ok => cells.push(cell),
-            cell => return Ok(Err(format!("{release} does not run: {}", cell.and_then(|it| it.reason.as_deref()).unwrap_or("it cannot be had")))),
+            cell => {
+                return Ok(Err(format!(
+                    "{release} does not run: {}",
+                    cell.and_then(|it| it.reason.as_deref()).unwrap_or("it cannot be had")
+                )));
+            }
         }
     }
-    Ok(cells.windows(2).map(|pair| pair[1].change_from(pair[0])).collect::<Option<_>>().ok_or_else(|| "no test is shared".to_owned()))
+    Ok(cells
+        .windows(2)
+        .map(|pair| pair[1].change_from(pair[0]))
+        .collect::<Option<_>>()
+        .ok_or_else(|| "no test is shared".to_owned()))
 }
 
 /// Halves the range, each time keeping the half that holds more of the change.
-fn search(name: &str, versions: &[String], measure: impl Fn(&[&String], u32) -> Result<Steps>) -> Result<(String, Outcome)> {
+fn search(
+    name: &str,
+    versions: &[String],
+    measure: impl Fn(&[&String], u32) -> Result<Steps>,
+) -> Result<(String, Outcome)> {
     let until = |releases: &[&String], sure: &dyn Fn(&[Estimate]) -> bool| -> Result<(Steps, bool)> {
         let mut steps = Err(String::new());
         for effort in EFFORTS {
@@ -86,17 +100,28 @@ fn search(name: &str, versions: &[String], measure: impl Fn(&[&String], u32) -> 
     let (first, last) = (&versions[0], &versions[versions.len() - 1]);
     let (whole, differs) = ends(first, last)?;
     if !differs {
-        return Ok((format!("No change to find: {name} {last} against {first} is {}.\n", whole.as_change()), Outcome::Failed));
+        return Ok((
+            format!("No change to find: {name} {last} against {first} is {}.\n", whole.as_change()),
+            Outcome::Failed,
+        ));
     }
     let (mut left, mut notes): (Vec<&String>, Vec<String>) = (versions.iter().collect(), Vec::new());
     while left.len() > 2 {
         let middle = left.len() / 2;
-        let (steps, sure) = until(&[left[0], left[middle], left[left.len() - 1]], &|steps| steps[0].is_apart_from(&steps[1]))?;
+        let (steps, sure) =
+            until(&[left[0], left[middle], left[left.len() - 1]], &|steps| steps[0].is_apart_from(&steps[1]))?;
         match steps {
             Err(why) => notes.push(format!("Skipped {}, since {why}.", left.remove(middle))),
             Ok(steps) => {
-                progress::say(&format!("up to {}: {}; after it: {}", left[middle], steps[0].as_change(), steps[1].as_change()));
-                notes.extend((!sure).then(|| format!("Unsure: about as much changed before {} as after it.", left[middle])));
+                progress::say(&format!(
+                    "up to {}: {}; after it: {}",
+                    left[middle],
+                    steps[0].as_change(),
+                    steps[1].as_change()
+                ));
+                notes.extend(
+                    (!sure).then(|| format!("Unsure: about as much changed before {} as after it.", left[middle])),
+                );
                 let earlier = (steps[0].value > steps[1].value) == (whole.value > 1.0);
                 left = if earlier { left[..=middle].to_vec() } else { left[middle..].to_vec() };
             }
@@ -125,7 +150,11 @@ mod tests {
             let times: Vec<f64> = releases.iter().map(|release| times[release.parse::<usize>().unwrap()]).collect();
             let reach = 1.0 + noise / f64::from(effort);
             let step = |value: f64| Estimate { value, interval: Some((value / reach, value * reach)) };
-            Ok(if times.contains(&0.0) { Err("it crashes".into()) } else { Ok(times.windows(2).map(|t| step(t[1] / t[0])).collect()) })
+            Ok(if times.contains(&0.0) {
+                Err("it crashes".into())
+            } else {
+                Ok(times.windows(2).map(|t| step(t[1] / t[0])).collect())
+            })
         };
         search("x", &versions, measure).unwrap().0
     }
@@ -143,7 +172,12 @@ mod tests {
     #[test]
     fn broken_releases_are_skipped_and_noise_is_outmeasured() {
         let finding = found(&[1.0, 1.0, 0.0, 1.1, 1.1], 0.15);
-        assert!(finding.starts_with("x got slower in 3: +10.0%") && finding.contains("Skipped 2") && !finding.contains("Unsure"), "{finding}");
+        assert!(
+            finding.starts_with("x got slower in 3: +10.0%")
+                && finding.contains("Skipped 2")
+                && !finding.contains("Unsure"),
+            "{finding}"
+        );
         assert!(found(&[1.0, 1.2, 1.0], 0.01).starts_with("No change to find"));
     }
 }

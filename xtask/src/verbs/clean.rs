@@ -27,7 +27,10 @@ pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
         cache.claim()?;
         let areas = AREAS.iter().filter(|area| !(args.keep_downloads && DOWNLOADS.contains(area)));
         for area in areas.map(|area| root.join(area)).filter(|area| area.exists()) {
-            bytes += WalkDir::new(&area).into_iter().filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len())).sum::<u64>();
+            bytes += WalkDir::new(&area)
+                .into_iter()
+                .filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len()))
+                .sum::<u64>();
             if !args.dry_run {
                 std::fs::remove_dir_all(&area).with_context(|| format!("cannot remove {}", area.display()))?;
             }

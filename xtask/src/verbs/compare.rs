@@ -57,7 +57,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (old, new) = (analyse(&args.old)?, args.new.as_ref().map(analyse).transpose()?);
     let comparison = match (&new, args.base.as_ref().zip(args.head.as_ref())) {
         (Some(new), _) => compare::runs(&old, new, options)?,
-        (None, specs) => specs.context("give two runs, or --base and --head").and_then(|(base, head)| compare::within(&old, base, head, options))?,
+        (None, specs) => specs
+            .context("give two runs, or --base and --head")
+            .and_then(|(base, head)| compare::within(&old, base, head, options))?,
     };
     comparison.warnings().iter().for_each(|warning| progress::warn(warning));
     print(&if args.view == "tests" { comparison.tests() } else { comparison.cells() }.render(args.format))?;

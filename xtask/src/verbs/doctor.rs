@@ -31,13 +31,21 @@ fn finding(check: &str, found: impl Into<String>, meaning: &str) -> Finding {
 
 pub fn run(common: &Common) -> Result<Outcome> {
     let cores = platform::measuring_cores();
-    let pinning = if platform::CAN_PIN { "one group is pinned to each" } else { "no pinning here: one group at a time, and wider intervals" };
+    let pinning = if platform::CAN_PIN {
+        "one group is pinned to each"
+    } else {
+        "no pinning here: one group at a time, and wider intervals"
+    };
     let mut findings = vec![
         finding("cpu", &platform::CPU.model, "results and compiled files hold for this model only"),
         finding("cores", format!("{} usable of {}", cores.len(), parallel::all_cores()), pinning),
         match platform::governor() {
             Some(name) if name == "performance" => finding("governor", name, "good"),
-            Some(name) => finding("governor", name, "speed follows the load; lockstep cancels most of that, `performance` the rest"),
+            Some(name) => finding(
+                "governor",
+                name,
+                "speed follows the load; lockstep cancels most of that, `performance` the rest",
+            ),
             None => finding("governor", "not visible", "usual in a virtual machine; see noise"),
         },
         match platform::boost() {
@@ -46,17 +54,26 @@ pub fn run(common: &Common) -> Result<Outcome> {
             None => finding("boost", "not visible", "usual in a virtual machine; see noise"),
         },
         match platform::load() {
-            Some(load) if load > 0.5 * cores.len() as f64 => finding("load", format!("{load:.2}"), "busy: runs take longer, and intervals widen"),
-            load => finding("load", load.map_or("not visible".to_owned(), |load| format!("{load:.2}")), "little else is running"),
+            Some(load) if load > 0.5 * cores.len() as f64 => {
+                finding("load", format!("{load:.2}"), "busy: runs take longer, and intervals widen")
+            }
+            load => finding(
+                "load",
+                load.map_or("not visible".to_owned(), |load| format!("{load:.2}")),
+                "little else is running",
+            ),
         },
         parallel::map_on(1, [cores[0]], |_, core| Ok(platform::pin(core).map(|()| noise())?))?.remove(0),
         disk(&common.cache_dir()?),
     ];
     findings.extend(CLIENTS.map(|(client, gives)| match which::which(client) {
         Ok(_) => finding(client, "found", &format!("can fetch {gives}")),
-        Err(_) => finding(client, "missing", &format!("cannot fetch {gives}; the makers' archives cover all but libsodium")),
+        Err(_) => {
+            finding(client, "missing", &format!("cannot fetch {gives}; the makers' archives cover all but libsodium"))
+        }
     }));
-    print(&Table::of_text("This machine", ["check", "found", "meaning"], findings).render(Format::Text)).map(|()| Outcome::Done)
+    print(&Table::of_text("This machine", ["check", "found", "meaning"], findings).render(Format::Text))
+        .map(|()| Outcome::Done)
 }
 
 /// Times the same work over and over for about a second.
@@ -74,14 +91,20 @@ fn noise() -> Finding {
     };
     let neighbours = 100.0 * percentile(times.windows(2).map(|pair| (pair[1] / pair[0]).ln().abs()).collect(), 50);
     let spread = 100.0 * (percentile(times.clone(), 95) / percentile(times, 5) - 1.0);
-    let meaning = if neighbours < 3.0 { "lockstep compares neighbours, so the default rounds will do" } else { "high: raise --rounds" };
+    let meaning = if neighbours < 3.0 {
+        "lockstep compares neighbours, so the default rounds will do"
+    } else {
+        "high: raise --rounds"
+    };
     finding("noise", format!("{spread:.1}% over a second, {neighbours:.1}% between neighbours"), meaning)
 }
 
 fn disk(cache: &Path) -> Finding {
     let free = std::path::absolute(cache).ok().and_then(|path| path.ancestors().find_map(platform::free_bytes));
     match free.map(|bytes| bytes / f64::from(1 << 30)) {
-        Some(gib) if gib < STUDY_GIB => finding("disk", format!("{gib:.1} GiB free"), "too little for the `study` preset; see `clean`"),
+        Some(gib) if gib < STUDY_GIB => {
+            finding("disk", format!("{gib:.1} GiB free"), "too little for the `study` preset; see `clean`")
+        }
         Some(gib) => finding("disk", format!("{gib:.0} GiB free"), "enough for the `study` preset"),
         None => finding("disk", "not visible", "the cache's folder cannot be read"),
     }

@@ -16,7 +16,11 @@ pub fn fetch(common: &Common, select: Select) -> Result<Outcome> {
         let releases = pipeline::gather(supplies, &plan)?.releases;
         let rows = plan.entrants.iter().zip(&releases).map(|(entrant, release)| {
             let (version, source, note) = match release.as_ref().map(|release| &release.located) {
-                Ok(it) => (&it.version, &*it.origin.source, it.origin.stands_in_for.as_ref().map(|it| format!("stands in for {it}"))),
+                Ok(it) => (
+                    &it.version,
+                    &*it.origin.source,
+                    it.origin.stands_in_for.as_ref().map(|it| format!("stands in for {it}")),
+                ),
                 Err(why) => (&entrant.release.version, "unavailable", Some(why.clone())),
             };
             [entrant.runtime.name.clone(), version.clone(), source.to_owned(), note.unwrap_or_default()]
@@ -31,9 +35,14 @@ pub fn build(common: &Common, settings: &Settings) -> Result<Outcome> {
         let manifest = pipeline::prepare(supplies, settings, &Plan::new(supplies.catalog, settings)?, true)?.manifest;
         let rows = manifest.cells.iter().filter(|cell| cell.runtime != NATIVE).map(|cell| match &cell.problem {
             Some(problem) => [cell.id.clone(), problem.status.to_string(), problem.reason.clone()],
-            None => [cell.id.clone(), "ready".to_owned(), format!("module {:.8} uses: {}", cell.module_digest, cell.features.join(" "))],
+            None => [
+                cell.id.clone(),
+                "ready".to_owned(),
+                format!("module {:.8} uses: {}", cell.module_digest, cell.features.join(" ")),
+            ],
         });
-        let stages: Vec<String> = manifest.stage_seconds.iter().map(|(stage, seconds)| format!("{stage} {seconds:.1} s")).collect();
+        let stages: Vec<String> =
+            manifest.stage_seconds.iter().map(|(stage, seconds)| format!("{stage} {seconds:.1} s")).collect();
         let title = format!("Built ({})", stages.join(", "));
         print(&Table::of_text(&title, ["cell", "status", "note"], rows).render(Format::Text)).map(|()| Outcome::Done)
     })

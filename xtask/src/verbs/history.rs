@@ -41,7 +41,12 @@ pub fn run(common: &Common, args: Args) -> Result<Outcome> {
         let versions = line.between(supplies, args.from.as_deref().or(oldest), args.to.as_deref())?;
         let same_row = |a: &String, b: &String| args.majors && a.split('.').next() == b.split('.').next();
         let versions: Vec<&String> = versions.chunk_by(same_row).filter_map(<[_]>::last).collect();
-        progress::say(&format!("{} releases, from {} to {}", versions.len(), versions[0], versions[versions.len() - 1]));
+        progress::say(&format!(
+            "{} releases, from {} to {}",
+            versions.len(),
+            versions[0],
+            versions[versions.len() - 1]
+        ));
         pipeline::bench(supplies, &line.of(&versions), Destination(args.output.out), args.output.jobs.map(usize::from))
     })?;
     let analysis = stored::present(common, &folder, View::History, args.output.format)?;

@@ -24,5 +24,6 @@ pub fn run(Args { dir }: &Args) -> Result<Outcome> {
     // A bare name could be taken for a shipped suite's.
     let folder = std::path::Path::new(".").join(dir).display().to_string();
     let folder = shlex::try_quote(&folder)?;
-    print(&format!("Wrote {} into {folder}.\nMeasure it with: bench --suite {folder}\n", names.join(", "))).map(|()| Outcome::Done)
+    print(&format!("Wrote {} into {folder}.\nMeasure it with: bench --suite {folder}\n", names.join(", ")))
+        .map(|()| Outcome::Done)
 }

@@ -29,8 +29,15 @@ pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
             }
             for release in &runtime.releases {
                 let year = release.year.map(|year| year.to_string()).unwrap_or_default();
-                let cached = fetcher.in_cache(runtime, release).map(|(version, source)| format!("{version} ({source})"));
-                rows.push([runtime.name.clone(), release.version.clone(), year, modes.clone(), cached.unwrap_or_default()]);
+                let cached =
+                    fetcher.in_cache(runtime, release).map(|(version, source)| format!("{version} ({source})"));
+                rows.push([
+                    runtime.name.clone(),
+                    release.version.clone(),
+                    year,
+                    modes.clone(),
+                    cached.unwrap_or_default(),
+                ]);
             }
         }
         let table = Table::of_text("Releases", ["runtime", "version", "year", "modes", "cached"], rows).with_notes([

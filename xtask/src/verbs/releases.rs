@@ -20,7 +20,10 @@ impl Line {
     pub fn new(supplies: Supplies, spec: Spec, mut settings: Settings) -> Result<Self> {
         let select = &mut settings.select;
         ensure!(spec.version.is_none(), "name the runtime without a version, as {}", spec.runtime);
-        ensure!(select.runtime.is_empty() && select.year.is_empty(), "the range selects the releases, so leave out --runtime and --year");
+        ensure!(
+            select.runtime.is_empty() && select.year.is_empty(),
+            "the range selects the releases, so leave out --runtime and --year"
+        );
         if select.variant.is_empty() && settings.own.wasm.is_none() {
             select.variant.push(supplies.catalog.preset(select.preset.as_deref())?.variants[0].clone());
         }
@@ -43,8 +46,17 @@ impl Line {
                 version.starts_with(&format!("{bound}.")) || version_order(version, bound) != beyond
             })
         };
-        let found: Vec<String> = all.iter().filter(|it| within(it, from, Ordering::Less) && within(it, to, Ordering::Greater)).cloned().collect();
-        ensure!(!found.is_empty(), "no release of {} is in that range; its sources have {}", self.name(), all.join(", "));
+        let found: Vec<String> = all
+            .iter()
+            .filter(|it| within(it, from, Ordering::Less) && within(it, to, Ordering::Greater))
+            .cloned()
+            .collect();
+        ensure!(
+            !found.is_empty(),
+            "no release of {} is in that range; its sources have {}",
+            self.name(),
+            all.join(", ")
+        );
         Ok(found)
     }
 

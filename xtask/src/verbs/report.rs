@@ -28,12 +28,15 @@ pub struct Args {
 pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
     let analysis = args.filter.analyse(common, args.run.as_deref())?;
     if let Some(page) = &args.out {
-        let is_page = page.extension().is_some_and(|it| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm"));
+        let is_page =
+            page.extension().is_some_and(|it| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm"));
         ensure!(is_page || !page.is_file(), "{} exists and is no HTML page: choose another name", page.display());
         save(page, &report::html(&analysis, args.published)?)?;
     }
     if let Some(folder) = &args.svg {
-        report::charts(&analysis)?.iter().try_for_each(|chart| save(&folder.join(format!("{}.svg", chart.name)), &chart.svg))?;
+        report::charts(&analysis)?
+            .iter()
+            .try_for_each(|chart| save(&folder.join(format!("{}.svg", chart.name)), &chart.svg))?;
     }
     Ok(Outcome::Done)
 }

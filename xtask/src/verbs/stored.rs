@@ -46,7 +46,8 @@ impl Filter {
         if let Some(wanted) = self.suite.as_ref().filter(|wanted| *wanted != suite) {
             ensure!(Suite::load(wanted)?.manifest.name == *suite, "this run is of the suite {suite}, not {wanted}");
         }
-        let (runtimes, years, variants, tests) = (self.runtime.clone(), self.year.clone(), self.variant.clone(), self.test.clone());
+        let (runtimes, years, variants, tests) =
+            (self.runtime.clone(), self.year.clone(), self.variant.clone(), self.test.clone());
         let mut selection = Selection { runtimes, years, variants, tests };
         let Some(name) = &self.preset else { return Ok(selection) };
         let catalog = Catalog::load(&[])?;
@@ -60,7 +61,12 @@ impl Filter {
             selection.years.extend(cells.iter().filter_map(|cell| cell.year).max());
         }
         if selection.variants.is_empty() {
-            selection.variants = preset.variants.iter().filter(|name| cells.iter().any(|cell| cell.variant == **name)).cloned().collect();
+            selection.variants = preset
+                .variants
+                .iter()
+                .filter(|name| cells.iter().any(|cell| cell.variant == **name))
+                .cloned()
+                .collect();
         }
         if selection.tests.is_empty() && preset.quick_tests && Suite::shipped().contains(suite) {
             let quick = Suite::load(suite)?.manifest.quick;
@@ -86,7 +92,9 @@ fn analyse(run: &Run, selection: &Selection) -> Result<Analysis> {
 fn latest(common: &Common) -> Result<PathBuf> {
     let noted = std::fs::read_to_string(common.cache_dir()?.join(LATEST)).map(PathBuf::from);
     let here = std::fs::read_dir(RUNS).into_iter().flatten().flatten().map(|entry| entry.path());
-    let dated = here.chain(noted).filter_map(|folder| Some((folder.join(MANIFEST_FILE).metadata().ok()?.modified().ok()?, folder)));
+    let dated = here
+        .chain(noted)
+        .filter_map(|folder| Some((folder.join(MANIFEST_FILE).metadata().ok()?.modified().ok()?, folder)));
     let (_, folder) = dated.max().context("there is no run yet: make one with `bench`, or name a run folder")?;
     progress::say(&format!("reading {}", folder.display()));
     Ok(folder)
@@ -95,7 +103,9 @@ fn latest(common: &Common) -> Result<PathBuf> {
 /// Makes the run that was just written the latest one, and prints a table of it.
 pub fn present(common: &Common, folder: &Path, view: View, format: Format) -> Result<Analysis> {
     // A cache that cannot be written to must not hide a finished run.
-    xshell::Shell::new()?.write_file(common.cache_dir()?.join(LATEST), folder.canonicalize()?.as_os_str().as_encoded_bytes()).ok();
+    xshell::Shell::new()?
+        .write_file(common.cache_dir()?.join(LATEST), folder.canonicalize()?.as_os_str().as_encoded_bytes())
+        .ok();
     progress::say(&format!("the run is in {}", folder.display()));
     let analysis = analyse(&Run::open(folder)?, &Selection::default())?;
     super::print(&analysis.table(view, false).render(format))?;
