@@ -25,16 +25,18 @@ pub(super) fn read(path: &Path) -> Result<Vec<Row>> {
     ensure!(path.metadata()?.len() <= MAX_BYTES, "it is over the limit of 16 MiB");
     let bytes = std::fs::read(path)?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let splits = SEPARATORS.iter().rev().map(|&separator| split(&text, separator)).collect::<Result<Vec<_>>>()?;
+    // A spreadsheet that took each line for a single field saves it inside quotes.
+    let readings = SEPARATORS.iter().rev().flat_map(|&separator| [(separator, false), (separator, true)]);
+    let splits = readings.map(|(separator, quoting)| split(&text, separator, quoting)).collect::<Result<Vec<_>>>()?;
     let lines = splits
         .into_iter()
         .max_by_key(|lines| lines.iter().filter(|line| as_row(line).is_some()).count())
         .unwrap_or_default();
+    let any_row = lines.iter().any(|line| as_row(line).is_some());
     let (mut rows, mut preamble) = (Vec::new(), Vec::new());
     for line @ (number, fields) in &lines {
-        let damaged =
-            fields.iter().skip(1).any(|field| field.starts_with(|first: char| first.is_ascii_digit() || first == '-'))
-                && fields.len() == 2;
+        let starts_as_number = |field: &String| field.starts_with(|first: char| first.is_ascii_digit() || first == '-');
+        let damaged = fields.get(1).is_some_and(starts_as_number) && !fields[0].contains(' ') && any_row;
         match as_row(line) {
             Some(row) => rows.push(row),
             // A title or a header, perhaps repeated because files were joined.
@@ -50,9 +52,9 @@ pub(super) fn read(path: &Path) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn split(text: &str, separator: u8) -> Result<Vec<Line>> {
+fn split(text: &str, separator: u8, quoting: bool) -> Result<Vec<Line>> {
     let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).quoting(quoting).from_reader(text.as_bytes());
     let (mut lines, mut counted) = (Vec::new(), (0, 1));
     for record in reader.records() {
         let record = record?;

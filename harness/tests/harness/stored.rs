@@ -1,0 +1,45 @@
+//! A run folder of any released format opens whole.
+
+use std::io::Write;
+use std::path::Path;
+
+use wasmgauge_harness::run::Run;
+use wasmgauge_harness::{Format, View};
+
+use crate::simulation::Simulation;
+use crate::{analyse, columns};
+
+#[test]
+fn a_real_run_of_format_1_gives_the_figures_that_it_gave_then() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+    let run = Run::open(&folder).unwrap();
+    let names = ["runtime", "version", "mode", "variant", "slowdown", "low", "high", "tests", "status"];
+    let expected = std::fs::read_to_string(folder.with_extension("txt")).unwrap();
+    assert_eq!(columns(&run, View::Cells, &names), expected.lines().collect::<Vec<_>>());
+    assert!(!run.costs.is_empty() && !run.manifest.cells[2].commands.is_empty());
+}
+
+#[test]
+fn joined_torn_and_compressed_files_read_like_clean_ones() {
+    let (run, folder) = (Simulation::of(&[("a", 2.0)]).run(1), tempfile::tempdir().unwrap());
+    run.save(folder.path()).unwrap();
+    let path = folder.path().join("samples.csv");
+    let clean = std::fs::read_to_string(&path).unwrap();
+    let (header, middle) = (clean.lines().next().unwrap(), clean.match_indices('\n').nth(20).unwrap().0 + 1);
+    std::fs::write(&path, format!("{}{header}\n{}6,1,1,a,t0,measure,1,12", &clean[..middle], &clean[middle..])).unwrap();
+    assert_eq!(Run::open(folder.path()).unwrap(), run);
+
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(clean.as_bytes()).unwrap();
+    std::fs::write(path.with_extension("csv.gz"), gzip.finish().unwrap()).unwrap();
+    std::fs::remove_file(path).unwrap();
+    let json = |run: &Run| analyse(run).table(View::Tests, false).render(Format::Json);
+    assert_eq!(json(&Run::open(folder.path()).unwrap()), json(&run));
+}
+
+#[test]
+fn a_later_format_is_refused_with_the_way_out() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("manifest.json"), r#"{"format": 99}"#).unwrap();
+    assert!(Run::open(folder.path()).unwrap_err().to_string().contains("upgrade wasmgauge"));
+}

@@ -1,0 +1,122 @@
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub type Row = HashMap<String, String>;
+
+/// An empty working folder.
+pub struct Place(tempfile::TempDir);
+
+pub struct Ran {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+pub fn cache() -> PathBuf {
+    std::env::var_os("WASMGAUGE_TEST_CACHE").map_or(Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"), PathBuf::from)
+}
+
+pub fn in_repository(path: &str) -> String {
+    format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The first path in the shared cache that matches.
+pub fn cached(pattern: &str) -> PathBuf {
+    glob::glob(&format!("{}/{pattern}", cache().display())).unwrap().next().expect(pattern).unwrap()
+}
+
+/// The runtimes that this machine's package clients can provide. CI has them all.
+pub fn obtainable() -> Vec<&'static str> {
+    let clients = [("micromamba", vec!["node", "wasmer", "wasm2c"]), ("apt-get", vec!["wasmedge", "wazero"])];
+    let on_debian = std::fs::read_to_string("/etc/os-release").is_ok_and(|text| text.contains("\nID=debian"));
+    let usable = |client: &str| std::env::var_os("WASMGAUGE_TEST_ALL").is_some() || which::which(client).is_ok() && (client != "apt-get" || on_debian);
+    ["wasmtime", "bun"].into_iter().chain(clients.into_iter().filter(|it| usable(it.0)).flat_map(|it| it.1)).collect()
+}
+
+pub fn flags(name: &str, values: &[&str]) -> String {
+    values.iter().map(|value| format!(" --{name} {value}")).collect()
+}
+
+impl Place {
+    pub fn new() -> Self {
+        Self(tempfile::Builder::new().prefix("place").tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        xshell::Shell::new().unwrap().write_file(self.path(name), contents).unwrap();
+    }
+
+    pub fn script(&self, name: &str, body: &str) {
+        self.write(name, format!("#!/bin/sh\n{body}\n"));
+        std::fs::set_permissions(self.path(name), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path()).env("WASMGAUGE_SOURCES", "packages").env("WASMGAUGE_CACHE_DIR", cache());
+        command
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_wasmgauge"));
+        command.args(shlex::split(line).unwrap());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        Ran::of(&mut self.command(line))
+    }
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let done = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: done.status.code(), out: text(done.stdout), err: text(done.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}\n{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        assert!(self.err.contains(words) || self.out.contains(words), "no `{words}` in:\n{}\n{}", self.out, self.err);
+        self
+    }
+
+    pub fn rows(&self) -> Vec<Row> {
+        csv::Reader::from_reader(self.out.as_bytes()).deserialize().map(Result::unwrap).collect()
+    }
+
+    /// The only row with these values, given as `name=value name=value`.
+    #[track_caller]
+    pub fn row(&self, values: &str) -> Row {
+        let fits = |row: &Row| values.split(' ').map(|pair| pair.split_once('=').unwrap()).all(|(name, value)| row[name] == value);
+        let mut found: Vec<Row> = self.rows().into_iter().filter(fits).collect();
+        assert_eq!(found.len(), 1, "rows with {values} in:\n{}\n{}", self.out, self.err);
+        found.remove(0)
+    }
+
+    /// Asserts that the row exists, and that its reason holds `words`.
+    #[track_caller]
+    pub fn reason(&self, values: &str, words: &str) {
+        let reason = &self.row(values)["reason"];
+        assert!(reason.contains(words), "no `{words}` in: {reason}");
+    }
+}
+
+pub fn number(row: &Row, name: &str) -> f64 {
+    row[name].parse().unwrap_or_else(|_| panic!("no {name} in {row:?}"))
+}

@@ -1,0 +1,90 @@
+//! Mistakes are named before anything is downloaded, and nothing of the user's is lost.
+
+use crate::common::{Place, in_repository};
+
+#[test]
+fn a_mistyped_name_gets_the_valid_ones_before_any_download() {
+    let place = Place::new();
+    for (flags, words) in [
+        ("--runtime wasmtmie", "did you mean `wasmtime`?"),
+        ("--runtime wasmtime@4x", "22.0.0, 34.0.0, 46.0.0"),
+        ("--runtime wasmer:lvm", "did you mean `llvm`?"),
+        ("--variant lime", "did you mean `lime1`?"),
+        ("--test generichahs", "did you mean `generichash`?"),
+        ("--test misuse", "has no workload"),
+        ("--preset studdy", "did you mean `study`?"),
+        ("--year 2019", "2024, 2025, 2026"),
+        ("--suite mixd", "did you mean `mixed`?"),
+        ("--runtime wamr=./nowhere", "neither a program nor a folder"),
+        ("--run-flags wazero=-x", "unknown selected runtime"),
+        ("--shard 3/2", "I from 1 to N"),
+        ("--iterations 3", "needs --method upstream"),
+    ] {
+        let ran = place.run(&format!("bench --cache-dir cache {flags}")).exits(2).says(words);
+        assert_eq!(ran.out, "");
+        assert!(!place.path("cache/tools").exists() && !place.path("runs").exists(), "{flags}");
+    }
+}
+
+#[test]
+fn an_unknown_key_in_a_definition_gives_file_and_line() {
+    let place = Place::new();
+    place.write("mine.toml", "name = \"mine\"\n\n[[mode]]\nname = \"a\"\njitt = true\n");
+    place.run("list --cache-dir cache --definition mine.toml").exits(2).says("mine.toml").says("line 5").says("jitt");
+    place.write("mine.toml", "#".repeat(2 << 20));
+    place.run("list --cache-dir cache --definition mine.toml").exits(2).says("limit of 1 MiB");
+}
+
+#[test]
+fn the_catalog_has_the_studys_nine_runtimes_and_25_releases() {
+    let rows = Place::new().run("list --cache-dir cache --format csv").exits(0).rows();
+    let runtimes: std::collections::BTreeSet<_> = rows.iter().map(|row| &row["runtime"]).collect();
+    assert_eq!((runtimes.len(), rows.len()), (9, 25));
+}
+
+#[test]
+fn offline_with_an_empty_cache_nothing_can_be_measured() {
+    Place::new().run("bench --cache-dir cache --sources none").exits(1).says("not in the cache");
+}
+
+#[test]
+fn a_folder_with_other_files_is_never_written_to_or_cleaned() {
+    let place = Place::new();
+    place.write("mine/tools/notes.txt", "precious");
+    place.run("bench --cache-dir cache --out mine").exits(2).says("choose another folder");
+    place.run("list --cache-dir mine").exits(2).says("is no cache");
+    place.run("clean --cache-dir mine").exits(0);
+    assert_eq!(place.read("mine/tools/notes.txt"), "precious");
+
+    place.write("cache/builds/old", "x");
+    place.write("cache/notes.txt", "precious");
+    place.run("clean --cache-dir cache").exits(0);
+    assert!(!place.path("cache/builds").exists() && place.path("cache/notes.txt").exists());
+}
+
+#[test]
+fn the_recorded_study_ranks_without_a_cache() {
+    let place = Place::new();
+    let ran = place.run(&format!("table {} --view ranking --format csv --cache-dir cache", in_repository("data/results/study"))).exits(0);
+    let ranked: std::collections::BTreeSet<_> = ran.rows().into_iter().filter(|row| !row["rank"].is_empty()).map(|row| row["runtime"].clone()).collect();
+    assert_eq!(ranked.len(), 9);
+    assert!(!place.path("cache").exists());
+}
+
+#[test]
+fn doctor_and_completions_work_on_a_bare_machine() {
+    let place = Place::new();
+    crate::common::Ran::of(place.command("doctor --cache-dir cache").env("PATH", "")).exits(0).says("between neighbours").says("missing");
+    place.run("completions bash").exits(0).says("--fail-over");
+}
+
+#[test]
+fn no_source_file_matches_on_a_runtimes_name() {
+    let names = regex::Regex::new(r#"(?i)"(bun|node|wamr|wasm2c|wasmedge|wasmer|wasmtime|wavm|wazero)[@:"]"#).unwrap();
+    let files: Vec<_> = glob::glob(&in_repository("*/src/**/*.rs")).unwrap().map(Result::unwrap).collect();
+    assert!(files.len() > 50);
+    for file in files {
+        let text = std::fs::read_to_string(&file).unwrap();
+        assert!(!names.is_match(text.split("#[cfg(test)]").next().unwrap()), "{}", file.display());
+    }
+}
