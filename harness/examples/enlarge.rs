@@ -7,9 +7,12 @@ use wasmgauge_harness::merge;
 use wasmgauge_harness::run::{NATIVE, Run};
 
 fn main() -> Result<()> {
-    let [run, times, out] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else { bail!("usage: enlarge RUN TIMES OUT") };
+    let [run, times, out] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else {
+        bail!("usage: enlarge RUN TIMES OUT")
+    };
     let run = Run::open(Path::new(run))?;
-    let natives: Vec<&String> = run.manifest.cells.iter().filter(|cell| cell.runtime == NATIVE).map(|cell| &cell.id).collect();
+    let natives: Vec<&String> =
+        run.manifest.cells.iter().filter(|cell| cell.runtime == NATIVE).map(|cell| &cell.id).collect();
     let copy = |number: u32| {
         let mut copy = run.clone();
         let rename = |name: &mut String| {

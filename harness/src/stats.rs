@@ -95,7 +95,7 @@ impl LogMean {
         let mut mean = 0.0;
         for &(weight, series) in terms {
             let n = series.len() as f64;
-            let own = series.iter().map(|point| point.1).sum::<f64>() / n;
+            let own = average(series);
             mean += weight * own;
             let scale = weight / (n * (n - 1.0)).sqrt();
             for &(round, value) in series {
@@ -124,23 +124,36 @@ impl LogMean {
     }
 }
 
+fn average(series: &Series) -> f64 {
+    series.iter().map(|point| point.1).sum::<f64>() / series.len() as f64
+}
+
 fn weighted<'a>(tests: impl IntoIterator<Item = &'a Series>, total: f64) -> Vec<(f64, &'a Series)> {
     let tests: Vec<_> = tests.into_iter().filter(|series| !series.is_empty()).collect();
     tests.iter().map(|&series| (total / tests.len() as f64, series)).collect()
 }
 
-/// Satterthwaite's degrees of freedom for the rounds' residuals, taking all values as equally noisy.
+/// Satterthwaite's degrees of freedom for the rounds' residuals, taking tests with as many rounds as equally noisy.
 /// That is the rounds less one when every test is in every round, and fewer when tests skip rounds.
 fn freedom(terms: &[(f64, &Series)], rounds: &[u32]) -> f64 {
     let size = rounds.len();
     if terms.iter().all(|(_, series)| series.len() == size) {
         return size as f64 - 1.0;
     }
+    // By number of rounds: the sum of the tests' variances, and how many tests there are.
+    let mut strata = vec![(0.0, 0.0); size + 1];
+    for (_, series) in terms {
+        let (n, own) = (series.len() as f64, average(series));
+        let (variances, tests) = &mut strata[series.len()];
+        *variances += series.iter().map(|point| (point.1 - own).powi(2)).sum::<f64>() / (n - 1.0);
+        *tests += 1.0;
+    }
     let mut covariance = vec![0.0; size * size];
     let mut places = Vec::new();
     for &(weight, series) in terms {
         let n = series.len() as f64;
-        let scale = weight * weight / (n * (n - 1.0));
+        let (variances, tests) = strata[series.len()];
+        let scale = (variances / tests).max(1e-18) * weight * weight / (n * (n - 1.0));
         places.clear();
         places.extend(series.iter().map(|point| rounds.partition_point(|&other| other < point.0)));
         for &row in &places {

@@ -115,9 +115,9 @@ impl<'a> Reduction<'a> {
                     let around = &anchors[next.saturating_sub(1)..anchors.len().min(next + 1)];
                     if cell == reference {
                         ratios[cell].push((round, 0.0));
-                    } else if !around.is_empty() {
-                        let base = around.iter().map(|&anchor| logs[anchor].2).sum::<f64>() / around.len() as f64;
-                        ratios[cell].push((round, log - base));
+                    } else {
+                        // One ratio for each neighbour: against their mean, lopsided noise would bias the median.
+                        ratios[cell].extend(around.iter().map(|&anchor| (round, log - logs[anchor].2)));
                     }
                 }
             }

@@ -83,7 +83,7 @@ impl<'a> Release<'a> {
         let fullest = self.cells.iter().copied().filter(|cell| cell.counted() == most);
         let modules = group_by(fullest, |cell| cell.cell.same_as.as_ref().unwrap_or(&cell.cell.id));
         let beats = |a: &CellResult, b: &CellResult| {
-            a.difference(b).is_some_and(|it| it.ratio_among(modules.len() - 1).below(1.0))
+            a.cell.id != b.cell.id && a.difference(b).is_some_and(|it| it.ratio_among(modules.len() - 1).below(1.0))
         };
         let unbeaten: Vec<&Vec<&CellResult>> = modules
             .iter()

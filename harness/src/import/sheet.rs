@@ -53,8 +53,12 @@ pub(super) fn read(path: &Path) -> Result<Vec<Row>> {
 }
 
 fn split(text: &str, separator: u8, quoting: bool) -> Result<Vec<Line>> {
-    let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).quoting(quoting).from_reader(text.as_bytes());
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(separator)
+        .quoting(quoting)
+        .from_reader(text.as_bytes());
     let (mut lines, mut counted) = (Vec::new(), (0, 1));
     for record in reader.records() {
         let record = record?;

@@ -5,7 +5,14 @@ use crate::{analyse, columns};
 
 #[test]
 fn ranks_show_ties_and_take_the_newest_release() {
-    let run = Simulation::of(&[("a 2025 v", 1.1), ("a 2026 v", 2.0), ("b 2026 v", 2.0), ("c 2026 v", 1.5), ("d 2026 v", 3.0)]).run(1);
+    let run = Simulation::of(&[
+        ("a 2025 v", 1.1),
+        ("a 2026 v", 2.0),
+        ("b 2026 v", 2.0),
+        ("c 2026 v", 1.5),
+        ("d 2026 v", 3.0),
+    ])
+    .run(1);
     let mut ranks = columns(&run, View::Ranking, &["runtime", "version", "rank", "last_rank"]);
     ranks.sort();
     assert_eq!(ranks, ["a 2026 2 3", "b 2026 2 3", "c 2026 1 1", "d 2026 4 4"]);
@@ -13,18 +20,35 @@ fn ranks_show_ties_and_take_the_newest_release() {
 
 #[test]
 fn a_best_build_is_named_only_beyond_noise_and_never_a_partial_one() {
-    let mut run = Simulation::of(&[("a 1 x", 2.0), ("a 1 y", 1.5), ("b 1 x", 2.0), ("b 1 y", 2.0), ("c 1 x", 2.0), ("c 1 y", 1.0)]).run(1);
+    let mut run = Simulation::of(&[
+        ("a 1 x", 2.0),
+        ("a 1 y", 1.5),
+        ("b 1 x", 2.0),
+        ("b 1 y", 2.0),
+        ("c 1 x", 2.0),
+        ("c 1 y", 1.0),
+    ])
+    .run(2);
     run.samples.retain(|sample| sample.cell != "c 1 y" || sample.test != "t0");
     assert_eq!(columns(&run, View::Best, &["runtime", "variant", "builds"]), ["a y y", "b  x, y", "c x x"]);
 }
 
 #[test]
 fn picking_the_best_of_equal_builds_does_not_flatter() {
-    let simulation = Simulation { noise: 1.0, ..Simulation::of(&[("a 1 w", 2.0), ("a 1 x", 2.0), ("a 1 y", 2.0), ("a 1 z", 2.0)]) };
-    let first = |run: &_, view| columns(run, view, &["slowdown"])[0].parse::<f64>().unwrap() / 300.0;
-    let runs = (0..300).map(|seed| simulation.run(seed));
-    let (best, lowest) = runs.fold((0.0, 0.0), |sums, run| (sums.0 + first(&run, View::Best), sums.1 + first(&run, View::Cells)));
-    assert!((best - 2.0).abs() < 0.003 && lowest < 1.992, "{best} {lowest}");
+    let simulation =
+        Simulation { noise: 1.0, ..Simulation::of(&[("a 1 w", 2.0), ("a 1 x", 2.0), ("a 1 y", 2.0), ("a 1 z", 2.0)]) };
+    let figures = |run: &_, view| {
+        columns(run, view, &["slowdown"]).iter().map(|text| text.parse().unwrap()).collect::<Vec<f64>>()
+    };
+    // How far the best build's figure, and the lowest of the four, lie below their mean.
+    let (mut best, mut lowest) = (0.0, 0.0);
+    for run in (0..300).map(|seed| simulation.run(seed)) {
+        let cells = figures(&run, View::Cells);
+        let mean = cells.iter().sum::<f64>() / 4.0;
+        best += (mean - figures(&run, View::Best)[0]) / 300.0;
+        lowest += (mean - cells[0]) / 300.0;
+    }
+    assert!(lowest > 0.008 && best.abs() < lowest / 5.0, "{best} {lowest}");
 }
 
 #[test]
@@ -35,9 +59,21 @@ fn history_orders_versions_by_number_and_marks_only_real_steps() {
 
 #[test]
 fn findings_are_worded_by_the_statistics() {
-    let run = Simulation::of(&[("a 2025 v", 3.0), ("a 2026 v", 2.0), ("a 2026 wide", 1.4), ("b 2025 v", 2.5), ("b 2026 v", 2.5)]).run(1);
+    let run = Simulation::of(&[
+        ("a 2025 v", 3.0),
+        ("a 2026 v", 2.0),
+        ("a 2026 wide", 1.4),
+        ("b 2025 v", 2.5),
+        ("b 2026 v", 2.5),
+    ])
+    .run(1);
     let page = report::html(&analyse(&run), false).unwrap();
-    for words in ["a 2026 is the fastest", "a got faster from 2025 to 2026", "b shows no change", "The build wide, against v: faster on a 2026"] {
+    for words in [
+        "a 2026 is the fastest",
+        "a got faster from 2025 to 2026",
+        "b shows no change",
+        "The build wide, against v: faster on a 2026",
+    ] {
         assert!(page.contains(words), "{words}");
     }
 }

@@ -10,7 +10,11 @@ const GATE: Options = Options { margin: 0.02, fail_over: Some(0.05) };
 fn judge(old: &Run, new: &Run) -> anyhow::Result<(Vec<String>, bool, String)> {
     let (old, new) = (analyse(old), analyse(new));
     let comparison = compare::runs(&old, &new, GATE)?;
-    Ok((pick(&comparison.cells(), &["runtime", "base_version", "version", "verdict"]), comparison.tripped(), comparison.warnings().join("\n")))
+    Ok((
+        pick(&comparison.cells(), &["runtime", "base_version", "version", "verdict"]),
+        comparison.tripped(),
+        comparison.warnings().join("\n"),
+    ))
 }
 
 #[test]
@@ -26,7 +30,9 @@ fn cells_match_by_version_only_where_that_is_ambiguous() {
 fn the_gate_trips_only_when_the_whole_interval_is_past_it_or_a_cell_breaks() {
     let run = |slowdown: f64, noise: f64| Simulation { noise, ..Simulation::of(&[("a 1 v", slowdown)]) }.run(3);
     let old = Simulation::of(&[("a 1 v", 2.0)]).run(1);
-    for (slowdown, noise, verdict, trips) in [(2.2, 0.2, "slower", true), (2.06, 0.2, "slower", false), (2.0, 8.0, "unsure", false)] {
+    for (slowdown, noise, verdict, trips) in
+        [(2.2, 0.2, "slower", true), (2.06, 0.2, "slower", false), (2.0, 8.0, "unsure", false)]
+    {
         let (verdicts, tripped, _) = judge(&old, &run(slowdown, noise)).unwrap();
         assert_eq!((&*verdicts[0], tripped), (&*format!("a 1 1 {verdict}"), trips));
     }
@@ -67,7 +73,10 @@ fn merging_keeps_each_figure_and_never_mixes_silently() {
     };
     let parts = vec![shard(1, "a", "x"), shard(2, "b", "x")];
     let figures = |run: &Run| columns(run, View::Best, &["runtime", "slowdown", "low", "high"]);
-    assert_eq!(figures(&merge::runs(parts.clone(), merge::Options::default()).unwrap()), [figures(&parts[0].1), figures(&parts[1].1)].concat());
+    assert_eq!(
+        figures(&merge::runs(parts.clone(), merge::Options::default()).unwrap()),
+        [figures(&parts[0].1), figures(&parts[1].1)].concat()
+    );
 
     let mixed = vec![shard(1, "a", "x"), shard(2, "b", "y")];
     assert!(merge::runs(mixed.clone(), merge::Options::default()).unwrap_err().to_string().contains("different CPUs"));

@@ -27,7 +27,12 @@ fn a_file_reads_the_same_however_a_spreadsheet_saved_it() {
         &utf16,
     ];
     for bytes in saved {
-        assert_eq!(import(&[("A.CSV", bytes)]), Ok(vec!["a 40.0000  2 ok".to_owned()]), "{}", String::from_utf8_lossy(bytes));
+        assert_eq!(
+            import(&[("A.CSV", bytes)]),
+            Ok(vec!["a 40.0000  2 ok".to_owned()]),
+            "{}",
+            String::from_utf8_lossy(bytes)
+        );
     }
 }
 
@@ -50,6 +55,7 @@ fn what_is_ambiguous_or_damaged_is_refused_with_its_cause() {
 
 #[test]
 fn a_missing_or_zero_time_makes_only_that_runtime_partial() {
-    let files: [(&str, &[u8]); 3] = [("a.csv", b"one;2000\ntwo;32000\nextra;0\n"), ("b.csv", b"one;3000\n"), ("c.csv", b"one;0\ntwo;20000\n")];
+    let files: [(&str, &[u8]); 3] =
+        [("a.csv", b"one;2000\ntwo;32000\nextra;0\n"), ("b.csv", b"one;3000\n"), ("c.csv", b"one;0\ntwo;20000\n")];
     assert_eq!(import(&files).unwrap(), ["a 4.0000  2 ok", "b 3.0000  1 partial", "c 5.0000  1 partial"]);
 }

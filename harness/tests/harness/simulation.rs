@@ -29,7 +29,15 @@ impl Simulation {
         let cell = |name: &str| {
             let words: Vec<&str> = name.split(' ').chain(["", ""]).collect();
             let (runtime, version, variant) = (words[0].into(), words[1].into(), words[2].into());
-            Cell { id: name.into(), runtime, version, variant, mode: "m".into(), year: words[1].parse().ok(), ..Cell::default() }
+            Cell {
+                id: name.into(),
+                runtime,
+                version,
+                variant,
+                mode: "m".into(),
+                year: words[1].parse().ok(),
+                ..Cell::default()
+            }
         };
         let test = |number: usize| {
             let pair = [0, 1].map(|which| (2 * number as u32 + which) % self.rounds + 1);
@@ -40,20 +48,37 @@ impl Simulation {
         manifest.cells = ["native"].into_iter().chain(self.cells.iter().map(|it| &*it.0)).map(cell).collect();
         manifest.tests = (0..self.short_tests + self.long_tests).map(test).collect();
         manifest.plan.rounds = self.rounds;
-        manifest.plan.groups = (1..).zip(self.cells.chunks(8).map(|group| group.iter().map(|it| it.0.clone()).collect())).collect();
+        manifest.plan.groups =
+            (1..).zip(self.cells.chunks(8).map(|group| group.iter().map(|it| it.0.clone()).collect())).collect();
         manifest
     }
 
     pub fn run(&self, seed: u64) -> Run {
         let (mut rng, manifest, mut samples) = (Rng::with_seed(seed), self.manifest(), Vec::new());
         let (mut drift, mut slow) = (0.0, false);
-        for (round, (group, cells)) in (1..=self.rounds).flat_map(|round| (1..).zip(self.cells.chunks(8)).map(move |it| (round, it))) {
+        for (round, (group, cells)) in
+            (1..=self.rounds).flat_map(|round| (1..).zip(self.cells.chunks(8)).map(move |it| (round, it)))
+        {
             // Each process has a luck of its own, which all tests of the round share.
             let native = ("native".to_owned(), 1.0);
-            let guests: Vec<_> = [&native].into_iter().chain(cells).map(|it| (&it.0, it.1.ln() + 0.006 * self.noise * normal(&mut rng))).collect();
+            let guests: Vec<_> = [&native]
+                .into_iter()
+                .chain(cells)
+                .map(|it| (&it.0, it.1.ln() + 0.006 * self.noise * normal(&mut rng)))
+                .collect();
             for (number, test) in manifest.tests.iter().enumerate().filter(|(_, test)| test.rounds.contains(&round)) {
                 let long = number >= self.short_tests;
-                let row = Sample { round, attempt: 1, group, cell: String::new(), test: test.name.clone(), phase: Phase::Done, iterations: 0, nanos: 0, cpu_nanos: None };
+                let row = Sample {
+                    round,
+                    attempt: 1,
+                    group,
+                    cell: String::new(),
+                    test: test.name.clone(),
+                    phase: Phase::Done,
+                    iterations: 0,
+                    nanos: 0,
+                    cpu_nanos: None,
+                };
                 let mut turns = vec![0];
                 for _ in 0..if long { 1 } else { self.sweeps } {
                     let mut others: Vec<usize> = (1..guests.len()).collect();
@@ -66,7 +91,13 @@ impl Simulation {
                     let outlier = if rng.f64() < 0.03 && !long { 1.5 * rng.f64() } else { 0.0 };
                     let noise = drift + f64::from(u8::from(slow)) * 1.7_f64.ln() + outlier + 0.02 * normal(&mut rng);
                     let nanos = (1e6 * (guests[turn].1 + self.noise * noise).exp()).round() as u64;
-                    samples.push(Sample { cell: guests[turn].0.clone(), phase: Phase::Measure, iterations: 1, nanos, ..row.clone() });
+                    samples.push(Sample {
+                        cell: guests[turn].0.clone(),
+                        phase: Phase::Measure,
+                        iterations: 1,
+                        nanos,
+                        ..row.clone()
+                    });
                 }
                 samples.push(row);
             }

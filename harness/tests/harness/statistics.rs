@@ -16,13 +16,18 @@ fn the_interval_is_students_over_rounds() {
 
 #[test]
 fn intervals_cover_the_truth_about_95_times_in_100() {
-    for (short_tests, long_tests, rounds, runs) in [(79, 14, 6, 400), (79, 0, 6, 300), (5, 0, 6, 800), (30, 6, 3, 500), (30, 6, 12, 300)] {
+    let mut all = Vec::new();
+    for (short_tests, long_tests, rounds, runs) in
+        [(79, 14, 6, 400), (79, 0, 6, 300), (5, 0, 6, 800), (30, 6, 3, 500), (30, 6, 12, 300)]
+    {
         let cells = Simulation::of(&[("a", 1.0), ("b", 1.5), ("c", 3.0), ("d", 8.0)]);
         let simulation = Simulation { short_tests, long_tests, rounds, sweeps: 5, noise: 1.0, ..cells };
         let (mut cells_covered, mut changes_covered) = (0, 0);
         for seed in 0..runs {
             let analysis = analyse(&simulation.run(seed));
-            let covers = |interval: Option<(f64, f64)>, truth: f64| usize::from(interval.is_some_and(|(low, high)| low < truth && truth < high));
+            let covers = |interval: Option<(f64, f64)>, truth: f64| {
+                usize::from(interval.is_some_and(|(low, high)| low < truth && truth < high))
+            };
             for (place, cell) in analysis.cells().iter().enumerate() {
                 let other = (place + 1) % 4;
                 cells_covered += covers(cell.slowdown.unwrap().interval, simulation.cells[place].1);
@@ -32,17 +37,26 @@ fn intervals_cover_the_truth_about_95_times_in_100() {
         }
         let coverage = [cells_covered, changes_covered].map(|covered| 25.0 * covered as f64 / runs as f64);
         println!("{short_tests} short and {long_tests} long tests, {rounds} rounds: cells and changes {coverage:.1?}");
-        assert!(coverage.iter().all(|percent| (93.0..=98.0).contains(percent)), "{coverage:?}");
+        all.extend(coverage);
     }
+    assert!(all.iter().all(|percent| (93.0..=98.0).contains(percent)), "{all:?}");
 }
 
 #[test]
 fn a_zero_time_fails_its_test_and_an_unclosed_block_counts_nowhere() {
     let mut run = Simulation { noise: 0.0, ..Simulation::of(&[("a", 2.0), ("b", 3.0)]) }.run(1);
     run.samples.iter_mut().find(|sample| sample.cell == "a").unwrap().nanos = 0;
-    let interrupted: Vec<Sample> = run.samples.iter().filter(|it| it.phase == Phase::Measure).map(|it| Sample { attempt: 2, nanos: 5, ..it.clone() }).collect();
+    let interrupted: Vec<Sample> = run
+        .samples
+        .iter()
+        .filter(|it| it.phase == Phase::Measure)
+        .map(|it| Sample { attempt: 2, nanos: 5, ..it.clone() })
+        .collect();
     run.samples.extend(interrupted);
-    assert_eq!(columns(&run, View::Cells, &["runtime", "slowdown", "tests", "status"]), ["b 3.0000 8 ok", "a 2.0000 7 partial"]);
+    assert_eq!(
+        columns(&run, View::Cells, &["runtime", "slowdown", "tests", "status"]),
+        ["b 3.0000 8 ok", "a 2.0000 7 partial"]
+    );
 }
 
 #[test]

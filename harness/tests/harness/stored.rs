@@ -26,7 +26,8 @@ fn joined_torn_and_compressed_files_read_like_clean_ones() {
     let path = folder.path().join("samples.csv");
     let clean = std::fs::read_to_string(&path).unwrap();
     let (header, middle) = (clean.lines().next().unwrap(), clean.match_indices('\n').nth(20).unwrap().0 + 1);
-    std::fs::write(&path, format!("{}{header}\n{}6,1,1,a,t0,measure,1,12", &clean[..middle], &clean[middle..])).unwrap();
+    std::fs::write(&path, format!("{}{header}\n{}6,1,1,a,t0,measure,1,12", &clean[..middle], &clean[middle..]))
+        .unwrap();
     assert_eq!(Run::open(folder.path()).unwrap(), run);
 
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());

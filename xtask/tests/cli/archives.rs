@@ -26,11 +26,17 @@ impl Mirror {
             std::fs::create_dir_all(cache().join(area)).unwrap();
             std::os::unix::fs::symlink(cache().join(area), place.path("cache").join(area)).unwrap();
         }
-        let mirror = Self { place, port: listener.local_addr().unwrap().port(), answers: Arc::default(), requests: Arc::default() };
+        let mirror = Self {
+            place,
+            port: listener.local_addr().unwrap().port(),
+            answers: Arc::default(),
+            requests: Arc::default(),
+        };
         let (answers, requests) = (mirror.answers.clone(), mirror.requests.clone());
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let head: Vec<String> = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+                let head: Vec<String> =
+                    BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
                 let path = head[0].split(' ').nth(1).unwrap()[1..].to_owned();
                 let answer = answers.lock().unwrap().get(&path).cloned();
                 requests.lock().unwrap().push(path);
@@ -76,7 +82,10 @@ impl Mirror {
 
     fn command(&self, line: &str) -> std::process::Command {
         let mut command = self.place.command(&format!("{line} --suite mixed --cache-dir cache --sources all"));
-        command.env("WASMGAUGE_MIRROR", format!("http://127.0.0.1:{}", self.port)).env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
+        command
+            .env("WASMGAUGE_MIRROR", format!("http://127.0.0.1:{}", self.port))
+            .env("NO_PROXY", "127.0.0.1")
+            .env("no_proxy", "127.0.0.1");
         command
     }
 
@@ -87,16 +96,21 @@ impl Mirror {
     /// The flag for a shipped definition without its digests, which only the real archives could match.
     fn unpinned(&self, runtime: &str) -> String {
         let text = std::fs::read_to_string(in_repository(&format!("data/runtimes/{runtime}.toml"))).unwrap();
-        self.place.write(&format!("{runtime}.toml"), text.lines().filter(|line| !line.starts_with("sha256")).collect::<Vec<_>>().join("\n"));
+        self.place.write(
+            &format!("{runtime}.toml"),
+            text.lines().filter(|line| !line.starts_with("sha256")).collect::<Vec<_>>().join("\n"),
+        );
         format!("--definition {runtime}.toml")
     }
 
     /// The flags for a runtime whose only source is `example.org/VERSION.EXTENSION`.
     fn plain(&self, extension: &str, digest: &str) -> &'static str {
-        let release = format!("[[release]]\nversion = \"1.0.0\"\nsha256.any = [{digest}]\n[[release]]\nversion = \"2.0.0\"");
+        let release =
+            format!("[[release]]\nversion = \"1.0.0\"\nsha256.any = [{digest}]\n[[release]]\nversion = \"2.0.0\"");
         let source = format!("[[source]]\narchive.urls = [\"https://example.org/{{version}}.{extension}\"]");
         let layout = "[[layout]]\nprograms.it = [\"it\"]\nrun = [\"{it}\", \"{module}\"]";
-        self.place.write("it.toml", format!("name = \"it\"\nmode = [{{ name = \"m\" }}]\n{release}\n{source}\n{layout}\n"));
+        self.place
+            .write("it.toml", format!("name = \"it\"\nmode = [{{ name = \"m\" }}]\n{release}\n{source}\n{layout}\n"));
         "--definition it.toml --runtime it@1.0.0"
     }
 }
@@ -106,7 +120,12 @@ fn every_release_is_found_in_an_archive_of_its_makers_name_and_layout() {
     let wabt = "wabt-V/bin/wasm2c wabt-V/share/wabt/wasm2c/wasm-rt-impl.c wabt-V/include/wasm-rt.h wabt-V/lib/libwasm-rt-impl.a";
     let wamr = "github.com/bytecodealliance/wasm-micro-runtime/releases/download/WAMR-V";
     let archives = [
-        ("bun", "1.1.16 1.2.17 1.3.14", "github.com/oven-sh/bun/releases/download/bun-vV/bun-linux-x64.zip", "bun-linux-x64/bun"),
+        (
+            "bun",
+            "1.1.16 1.2.17 1.3.14",
+            "github.com/oven-sh/bun/releases/download/bun-vV/bun-linux-x64.zip",
+            "bun-linux-x64/bun",
+        ),
         ("node", "22.3.0 24.2.0 26.3.1", "nodejs.org/dist/vV/node-vV-linux-x64.tar.xz", "node-vV-linux-x64/bin/node"),
         ("wamr", "2.1.0 2.4.4", &format!("{wamr}/iwasm-V-x86_64-ubuntu-22.04.tar.gz"), "iwasm"),
         ("wamr", "2.1.0 2.4.4", &format!("{wamr}/wamrc-V-x86_64-ubuntu-22.04.tar.gz"), "wamrc"),
@@ -114,13 +133,48 @@ fn every_release_is_found_in_an_archive_of_its_makers_name_and_layout() {
         ("wamr", "2.3.1", &format!("{wamr}/wamrc-V-x86_64-ubuntu-22.04.zip"), "wamrc"),
         ("wasm2c", "1.0.35 1.0.37", "github.com/WebAssembly/wabt/releases/download/V/wabt-V-ubuntu-20.04.tar.gz", wabt),
         ("wasm2c", "1.0.41", "github.com/WebAssembly/wabt/releases/download/V/wabt-V-linux-x64.tar.gz", wabt),
-        ("wasm2c", "0.8.2", "github.com/simd-everywhere/simde/archive/refs/tags/vV.tar.gz", "simde-V/simde/wasm/simd128.h"),
-        ("wasmedge", "0.14.0 0.14.1", "github.com/WasmEdge/WasmEdge/releases/download/V/WasmEdge-V-manylinux2014_x86_64.tar.gz", "WasmEdge-V-Linux/bin/wasmedge"),
-        ("wasmedge", "0.17.0", "github.com/WasmEdge/WasmEdge/releases/download/V/WasmEdge-V-manylinux_2_28_x86_64.tar.gz", "bin/wasmedge"),
-        ("wasmer", "4.3.2 6.0.1 7.1.0", "github.com/wasmerio/wasmer/releases/download/vV/wasmer-linux-amd64.tar.gz", "bin/wasmer"),
-        ("wasmtime", "22.0.0 34.0.0 46.0.0", "github.com/bytecodealliance/wasmtime/releases/download/vV/wasmtime-vV-x86_64-linux.tar.xz", "wasmtime-vV-x86_64-linux/wasmtime"),
-        ("wavm", "2026-04-05", "github.com/WAVM/WAVM/releases/download/nightly/V/wavm-nightly-V-linux-x64.tar.gz", "bin/wavm"),
-        ("wazero", "1.7.3 1.9.0 1.12.0", "github.com/wazero/wazero/releases/download/vV/wazero_V_linux_amd64.tar.gz", "wazero"),
+        (
+            "wasm2c",
+            "0.8.2",
+            "github.com/simd-everywhere/simde/archive/refs/tags/vV.tar.gz",
+            "simde-V/simde/wasm/simd128.h",
+        ),
+        (
+            "wasmedge",
+            "0.14.0 0.14.1",
+            "github.com/WasmEdge/WasmEdge/releases/download/V/WasmEdge-V-manylinux2014_x86_64.tar.gz",
+            "WasmEdge-V-Linux/bin/wasmedge",
+        ),
+        (
+            "wasmedge",
+            "0.17.0",
+            "github.com/WasmEdge/WasmEdge/releases/download/V/WasmEdge-V-manylinux_2_28_x86_64.tar.gz",
+            "bin/wasmedge",
+        ),
+        (
+            "wasmer",
+            "4.3.2 6.0.1 7.1.0",
+            "github.com/wasmerio/wasmer/releases/download/vV/wasmer-linux-amd64.tar.gz",
+            "bin/wasmer",
+        ),
+        (
+            "wasmtime",
+            "22.0.0 34.0.0 46.0.0",
+            "github.com/bytecodealliance/wasmtime/releases/download/vV/wasmtime-vV-x86_64-linux.tar.xz",
+            "wasmtime-vV-x86_64-linux/wasmtime",
+        ),
+        (
+            "wavm",
+            "2026-04-05",
+            "github.com/WAVM/WAVM/releases/download/nightly/V/wavm-nightly-V-linux-x64.tar.gz",
+            "bin/wavm",
+        ),
+        (
+            "wazero",
+            "1.7.3 1.9.0 1.12.0",
+            "github.com/wazero/wazero/releases/download/vV/wazero_V_linux_amd64.tar.gz",
+            "wazero",
+        ),
     ];
     let mirror = Mirror::new();
     // SIMDe's stub must not reach the shared cache, so this cache gets its own list of tools.
@@ -150,7 +204,10 @@ fn a_real_runtime_outside_the_catalog_is_discovered_fetched_once_and_measured_by
     let bun = std::fs::read(cached("runtimes/bun-1.3.14-*/package/bin/bun")).unwrap();
     mirror.publish("github.com/oven-sh/bun/releases/download/bun-v9.0.0/bun-linux-x64.zip", "bun-linux-x64/bun", &bun);
     let listing = "api.github.com/repos/oven-sh/bun/releases?per_page=100&page=";
-    mirror.serve(&format!("{listing}1"), br#"[{"tag_name": "canary"}, {"tag_name": "bun-v9.0.1-rc.1"}, {"tag_name": "bun-v9.0.0"}]"#);
+    mirror.serve(
+        &format!("{listing}1"),
+        br#"[{"tag_name": "canary"}, {"tag_name": "bun-v9.0.1-rc.1"}, {"tag_name": "bun-v9.0.0"}]"#,
+    );
     mirror.serve(&format!("{listing}2"), b"[]");
     let line = "history bun --from 9 --test sort --rounds 1 --format csv";
     std::thread::scope(|scope| {
@@ -165,7 +222,10 @@ fn a_real_runtime_outside_the_catalog_is_discovered_fetched_once_and_measured_by
 fn a_bad_download_is_refused_and_the_next_fetch_repairs_it() {
     let (mirror, path) = (Mirror::new(), "example.org/1.0.0.tar.gz");
     let good = mirror.publish(path, "it", b"#!/bin/sh\n");
-    let fetch = format!("fetch {}", mirror.plain("tar.gz", &format!("\"{}\"", hex::encode(<sha2::Sha256 as sha2::Digest>::digest(&good)))));
+    let fetch = format!(
+        "fetch {}",
+        mirror.plain("tar.gz", &format!("\"{}\"", hex::encode(<sha2::Sha256 as sha2::Digest>::digest(&good))))
+    );
     mirror.serve_cut(path, &good, good.len() / 2);
     mirror.run(&fetch).exits(1).says("cut short");
     for bad in [b"<html>rate limit</html>".to_vec(), good.iter().map(|byte| byte ^ 1).collect()] {

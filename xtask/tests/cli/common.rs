@@ -30,7 +30,10 @@ pub fn cached(pattern: &str) -> PathBuf {
 pub fn obtainable() -> Vec<&'static str> {
     let clients = [("micromamba", vec!["node", "wasmer", "wasm2c"]), ("apt-get", vec!["wasmedge", "wazero"])];
     let on_debian = std::fs::read_to_string("/etc/os-release").is_ok_and(|text| text.contains("\nID=debian"));
-    let usable = |client: &str| std::env::var_os("WASMGAUGE_TEST_ALL").is_some() || which::which(client).is_ok() && (client != "apt-get" || on_debian);
+    let usable = |client: &str| {
+        std::env::var_os("WASMGAUGE_TEST_ALL").is_some()
+            || which::which(client).is_ok() && (client != "apt-get" || on_debian)
+    };
     ["wasmtime", "bun"].into_iter().chain(clients.into_iter().filter(|it| usable(it.0)).flat_map(|it| it.1)).collect()
 }
 
@@ -103,7 +106,9 @@ impl Ran {
     /// The only row with these values, given as `name=value name=value`.
     #[track_caller]
     pub fn row(&self, values: &str) -> Row {
-        let fits = |row: &Row| values.split(' ').map(|pair| pair.split_once('=').unwrap()).all(|(name, value)| row[name] == value);
+        let fits = |row: &Row| {
+            values.split(' ').map(|pair| pair.split_once('=').unwrap()).all(|(name, value)| row[name] == value)
+        };
         let mut found: Vec<Row> = self.rows().into_iter().filter(fits).collect();
         assert_eq!(found.len(), 1, "rows with {values} in:\n{}\n{}", self.out, self.err);
         found.remove(0)

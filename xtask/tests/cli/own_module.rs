@@ -9,7 +9,10 @@ fn zig(place: &Place, line: &str) {
     let (zig, zig_cache) = (cached("tools/zig-*/ziglang/zig"), cache().join("clients/zig"));
     let line = line.replace("TESTS", &in_repository("wasm-modules/tests"));
     let mut command = place.program(&zig.to_string_lossy());
-    Ran::of(command.args(line.split(' ')).env("ZIG_GLOBAL_CACHE_DIR", &zig_cache).env("ZIG_LOCAL_CACHE_DIR", &zig_cache)).exits(0);
+    Ran::of(
+        command.args(line.split(' ')).env("ZIG_GLOBAL_CACHE_DIR", &zig_cache).env("ZIG_LOCAL_CACHE_DIR", &zig_cache),
+    )
+    .exits(0);
 }
 
 fn everywhere(place: &Place, runtimes: &[&str], more: &str) -> Ran {
@@ -38,7 +41,10 @@ fn a_zig_program_without_native_is_set_against_the_fastest() {
     let place = Place::new();
     zig(&place, "build-exe -O ReleaseSmall -target wasm32-wasi TESTS/hello.zig");
     let ran = everywhere(&place, &obtainable(), "--wasm hello.wasm");
-    assert!(ran.rows().iter().any(|row| row["slowdown"] == "1.0000") && ran.rows().iter().all(|row| row["runtime"] != "native"));
+    assert!(
+        ran.rows().iter().any(|row| row["slowdown"] == "1.0000")
+            && ran.rows().iter().all(|row| row["runtime"] != "native")
+    );
 }
 
 #[test]

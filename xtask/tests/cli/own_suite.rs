@@ -10,7 +10,10 @@ fn the_example_is_measured_and_an_edit_anywhere_is_seen() {
     place.run("init 'my suite'").exits(0);
     place.run("init 'my suite'").exits(2).says("exists already");
     place.write("outside.h", "#define RESULT 0\n");
-    place.write("my suite/=odd | name.c", "#include \"../outside.h\"\nint main(int argc, char **argv) { return argv[argc] ? 9 : RESULT; }\n");
+    place.write(
+        "my suite/=odd | name.c",
+        "#include \"../outside.h\"\nint main(int argc, char **argv) { return argv[argc] ? 9 : RESULT; }\n",
+    );
     place.run(&format!("{BENCH} --out first --format csv")).exits(0).row("runtime=wasmtime status=ok tests=3");
     place.run("table first --view tests --format csv").says(",'=odd | name,");
 

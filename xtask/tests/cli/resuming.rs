@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use crate::common::{Place, Ran};
 
-const BENCH: &str = "bench --runtime wasmtime --suite mixed --variant lime1 --rounds 12 --jobs 1 --out run --format csv";
+const BENCH: &str =
+    "bench --runtime wasmtime --suite mixed --variant lime1 --rounds 12 --jobs 1 --out run --format csv";
 
 fn done_rows(place: &Place) -> usize {
     place.read("run/samples.csv").matches(",done,").count()
@@ -44,7 +45,10 @@ fn the_same_command_finishes_a_killed_run_and_no_other_does() {
     assert_eq!(place.read("run/failures.csv").lines().count(), 1);
 
     place.run(BENCH).exits(2).says("holds a finished run");
-    place.run("bench --repeat run --rounds 2 --out again --format csv").exits(0).row("runtime=wasmtime variant=lime1 tests=5");
+    place
+        .run("bench --repeat run --rounds 2 --out again --format csv")
+        .exits(0)
+        .row("runtime=wasmtime variant=lime1 tests=5");
     assert_eq!(place.run("compare run again --format csv").exits(0).rows().len(), 1);
 }
 

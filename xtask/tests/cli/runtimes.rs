@@ -5,7 +5,8 @@ use crate::common::{Place, cached, flags, in_repository, number, obtainable};
 #[test]
 fn libsodium_is_fetched_built_measured_and_tabled_anywhere() {
     let place = Place::new();
-    let selection = "--runtime wasmtime --runtime bun --variant lime1 --test 'auth[23]' --test scalarmult --test ipcrypt";
+    let selection =
+        "--runtime wasmtime --runtime bun --variant lime1 --test 'auth[23]' --test scalarmult --test ipcrypt";
     let bench = place.run(&format!("bench {selection} --rounds 2 --out run --format csv")).exits(0);
     assert!(bench.out.starts_with("runtime,version,mode,variant,slowdown,low,high,tests,status"));
     for runtime in ["wasmtime", "bun"] {
@@ -24,7 +25,10 @@ fn libsodium_is_fetched_built_measured_and_tabled_anywhere() {
     std::fs::rename(place.path("run"), place.path("copy")).unwrap();
     assert_eq!(place.run("table copy --format csv --cache-dir empty --sources none").exits(0).out, bench.out);
     let stored = place.read("copy/manifest.json");
-    assert!(!stored.contains(&*crate::common::cache().to_string_lossy()) && !stored.contains(&*place.path("").to_string_lossy()));
+    assert!(
+        !stored.contains(&*crate::common::cache().to_string_lossy())
+            && !stored.contains(&*place.path("").to_string_lossy())
+    );
 }
 
 #[test]
@@ -41,7 +45,9 @@ fn every_obtainable_runtime_runs_the_mixed_suite_and_the_rest_say_why_not() {
 #[test]
 fn a_rejected_feature_is_unsupported_and_an_identical_module_is_measured_once() {
     let place = Place::new();
-    let ran = place.run("bench --preset latest --suite mixed --test sort --runtime bun --rounds 1 --out run --format csv --strict").exits(0);
+    let ran = place
+        .run("bench --preset latest --suite mixed --test sort --runtime bun --rounds 1 --out run --format csv --strict")
+        .exits(0);
     ran.reason("variant=lime1+simd128+wide_arithmetic status=unsupported", "wide arithmetic is not enabled");
     assert_eq!(ran.row("variant=lime1")["slowdown"], ran.row("variant=baseline")["slowdown"]);
     assert!(place.read("run/samples.csv").contains("/baseline,") && !place.read("run/samples.csv").contains("/lime1,"));
@@ -53,7 +59,9 @@ fn a_real_silent_interpreter_is_suspect() {
         let place = Place::new();
         let definition = std::fs::read_to_string(in_repository("data/runtimes/wasmedge.toml")).unwrap();
         place.write("bare.toml", definition.replace("\"--run-mode={mode}\"", ""));
-        let ran = place.run("bench --definition bare.toml --runtime wasmedge --suite mixed --variant lime1 --format csv").exits(1);
+        let ran = place
+            .run("bench --definition bare.toml --runtime wasmedge --suite mixed --variant lime1 --format csv")
+            .exits(1);
         ran.reason("status=suspect slowdown=", "--run-mode=aot");
     }
 }
@@ -64,11 +72,18 @@ fn local_installs_take_labels_and_extras_and_a_slow_one_trips_the_gate() {
     place.run("fetch --runtime bun --suite mixed").exits(0);
     let bun = cached("runtimes/bun-1.3.14-*/package/bin/bun").display().to_string();
     let installs = flags("runtime", &[&format!("bun@main={bun}"), &format!("bun@patch={bun}")]);
-    let extras = "--env bun@patch=BUN_JSC_useOMGJIT=0 --suite mixed --variant lime1 --test sort --test orbits --rounds 4";
+    let extras =
+        "--env bun@patch=BUN_JSC_useOMGJIT=0 --suite mixed --variant lime1 --test sort --test orbits --rounds 4";
     let ran = place.run(&format!("bench {installs} {extras} --out run --format csv")).exits(0);
     assert!(ran.row("version=patch")["note"].contains("BUN_JSC_useOMGJIT=0"));
-    place.run("compare run --base bun@main --head bun@patch --fail-over 5% --format csv").exits(1).row("verdict=slower");
-    place.run("compare run --base bun@patch --head bun@main --fail-over 5% --format csv").exits(0).row("verdict=faster");
+    place
+        .run("compare run --base bun@main --head bun@patch --fail-over 5% --format csv")
+        .exits(1)
+        .row("verdict=slower");
+    place
+        .run("compare run --base bun@patch --head bun@main --fail-over 5% --format csv")
+        .exits(0)
+        .row("verdict=faster");
     place.run("compare run --base bun@main --head bun@main --fail-over 5%").exits(2).says("nothing to compare");
     place.run("bench --repeat run").exits(2).says("stores no local path");
 }
@@ -90,7 +105,9 @@ fn shards_merge_into_one_run_and_a_missing_one_is_reported() {
 #[test]
 fn history_discovers_releases_and_draws_them() {
     let place = Place::new();
-    let ran = place.run("history wasmtime --from 33 --to 34 --majors --suite mixed --test sort --rounds 2 --out run --format csv").exits(0);
+    let ran = place
+        .run("history wasmtime --from 33 --to 34 --majors --suite mixed --test sort --rounds 2 --out run --format csv")
+        .exits(0);
     assert_eq!(ran.rows().iter().map(|row| &row["version"][..2]).collect::<Vec<_>>(), ["33", "34"]);
     assert!(number(&ran.rows()[1], "change") > 0.0 && place.read("run/history.svg").contains("34.0."));
 }

@@ -65,8 +65,11 @@ fn a_folder_with_other_files_is_never_written_to_or_cleaned() {
 #[test]
 fn the_recorded_study_ranks_without_a_cache() {
     let place = Place::new();
-    let ran = place.run(&format!("table {} --view ranking --format csv --cache-dir cache", in_repository("data/results/study"))).exits(0);
-    let ranked: std::collections::BTreeSet<_> = ran.rows().into_iter().filter(|row| !row["rank"].is_empty()).map(|row| row["runtime"].clone()).collect();
+    let ran = place
+        .run(&format!("table {} --view ranking --format csv --cache-dir cache", in_repository("data/results/study")))
+        .exits(0);
+    let ranked: std::collections::BTreeSet<_> =
+        ran.rows().into_iter().filter(|row| !row["rank"].is_empty()).map(|row| row["runtime"].clone()).collect();
     assert_eq!(ranked.len(), 9);
     assert!(!place.path("cache").exists());
 }
@@ -74,7 +77,10 @@ fn the_recorded_study_ranks_without_a_cache() {
 #[test]
 fn doctor_and_completions_work_on_a_bare_machine() {
     let place = Place::new();
-    crate::common::Ran::of(place.command("doctor --cache-dir cache").env("PATH", "")).exits(0).says("between neighbours").says("missing");
+    crate::common::Ran::of(place.command("doctor --cache-dir cache").env("PATH", ""))
+        .exits(0)
+        .says("between neighbours")
+        .says("missing");
     place.run("completions bash").exits(0).says("--fail-over");
 }
 
