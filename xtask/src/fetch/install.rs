@@ -70,33 +70,39 @@ impl Install {
 
     /// Finds the first layout of the entrant's mode that this install has, and asks the program for its version.
     pub fn locate<'a>(&self, entrant: &Entrant<'a>, cache: &Cache) -> Result<Located<'a>> {
-        let (layout, parts) = self.layout(entrant.runtime, &entrant.mode.name)?;
-        let mut values = Values::default();
-        for (name, path) in &parts {
-            let loaded = self.own_loader && layout.programs.contains_key(name);
-            let loader = if loaded { platform::loader_in(&self.path) } else { Vec::new() };
-            values = values.list(name, [loader, vec![path.to_string_lossy().into_owned()]].concat());
-        }
+        let (runtime, mode) = (entrant.runtime, &*entrant.mode.name);
+        let (layout, parts) = self.layout(runtime, mode, &self.version)?;
         let mut origin = Origin { note: entrant.note.clone(), ..self.origin.clone() };
-        origin.reported_version = layout.version.as_ref().and_then(|words| reported(values.fill_words(words), cache));
-        if entrant.local.is_some() {
-            origin.digest = local_digest(&parts)?;
-        }
-        let number = Regex::new(r"\d+\.\d+\.\d+")?;
+        let asking = layout.version.as_ref().map(|words| self.values(layout, &parts).fill_words(words));
+        origin.reported_version = asking.and_then(|words| reported(words, cache));
+
+        let (number, starts_as_version) = (Regex::new(r"\d+\.\d+\.\d+")?, Regex::new(r"^\d+\.\d+")?);
         let reported = origin.reported_version.as_deref().and_then(|text| number.find(text)).map(|it| it.as_str());
         // Development builds call themselves 0.0.0.
         let reported = reported.filter(|version| *version != "0.0.0");
-        let starts_as_version = Regex::new(r"^\d+\.\d+")?;
         let labelled = Some(self.version.trim_start_matches('v')).filter(|label| starts_as_version.is_match(label));
         let acts_as = labelled.or(reported).unwrap_or("newest").to_owned();
         let version = if self.version.is_empty() { reported.unwrap_or("local") } else { &self.version }.to_owned();
+
+        // Again, since only now is the version of a local install known.
+        let (layout, parts) = self.layout(runtime, mode, &acts_as)?;
+        if entrant.local.is_some() {
+            origin.digest = local_digest(&parts)?;
+        }
         let digest_is_complete = entrant.local.is_none() || !parts.values().any(|path| is_script(path));
-        Ok(Located { layout, values, version, acts_as, origin, digest_is_complete })
+        Ok(Located { layout, values: self.values(layout, &parts), version, acts_as, origin, digest_is_complete })
     }
 
-    fn layout<'a>(&self, runtime: &'a Runtime, mode: &str) -> Result<(&'a Layout, Parts)> {
-        let layouts: Vec<&Layout> =
-            runtime.layouts.iter().filter(|it| it.when.allows_install(mode, &self.version)).collect();
+    fn values(&self, layout: &Layout, parts: &Parts) -> Values {
+        parts.iter().fold(Values::default(), |values, (name, path)| {
+            let loaded = self.own_loader && layout.programs.contains_key(name);
+            let loader = if loaded { platform::loader_in(&self.path) } else { Vec::new() };
+            values.list(name, [loader, vec![path.to_string_lossy().into_owned()]].concat())
+        })
+    }
+
+    fn layout<'a>(&self, runtime: &'a Runtime, mode: &str, version: &str) -> Result<(&'a Layout, Parts)> {
+        let layouts: Vec<&Layout> = runtime.layouts.iter().filter(|it| it.when.allows_install(mode, version)).collect();
         // A file stands for the part that it is named like, and failing that for the layout's main program.
         let attempts = layouts
             .iter()

@@ -25,6 +25,10 @@ pub fn release(entrant: &Entrant, located: Option<&Located>, earlier: &[&Cell]) 
     };
     cell.origin.note = cell.origin.note.map(|note| scrub::paths(&note));
     cell.year = entrant.release.year.or_else(|| entrant.runtime.year_of(&cell.version));
+    if entrant.local.is_some() {
+        let replaced = entrant.runtime.releases.iter().find(|release| release.stand_in.as_ref() == Some(&cell.version));
+        cell.origin.stands_in_for = replaced.map(|release| release.version.clone());
+    }
     while let Some(namesake) =
         earlier.iter().find(|it| (&it.runtime, &it.version, &it.mode) == (&cell.runtime, &cell.version, &cell.mode))
     {
