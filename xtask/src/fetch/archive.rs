@@ -56,18 +56,18 @@ impl Downloader {
 
     /// Requests to one host take turns until they are answered, so that a dead host is tried only once.
     pub fn get(&self, url: &str) -> Result<Response<Body>> {
-        let url = match (&self.mirror, url.strip_prefix("https://")) {
+        let uri: Uri = url.parse().with_context(|| format!("{url} is not an address"))?;
+        let host = uri.host().unwrap_or_default().to_owned();
+        let address = match (&self.mirror, url.strip_prefix("https://")) {
             (Some(mirror), Some(rest)) => format!("{}/{rest}", mirror.trim_end_matches('/')),
             _ => url.to_owned(),
         };
-        let uri: Uri = url.parse().with_context(|| format!("{url} is not an address"))?;
-        let host = uri.authority().and_then(|it| it.as_str().rsplit('@').next()).unwrap_or_default().to_owned();
-        let state = self.hosts.lock().expect("nothing panics under this lock").entry(host.clone()).or_default().clone();
+        let state = self.hosts.lock().expect("nothing panics under this lock").entry(format!("{host} {:?}", uri.port_u16())).or_default().clone();
         let mut dead = state.lock().expect("nothing panics under this lock");
         if let Some(why) = &*dead {
             bail!("{why}");
         }
-        self.agent.get(&uri).call().map_err(|error| match error {
+        self.agent.get(address).call().map_err(|error| match error {
             ureq::Error::StatusCode(status) => anyhow!("{host} answered {status} for {}", file_name(uri.path())),
             error => anyhow!("{}", dead.insert(format!("{host} cannot be reached ({error})"))),
         })

@@ -37,9 +37,11 @@ impl Processes<'_> {
 
     fn execute(&self, launch: &Launch, program: &Program, watch_memory: bool) -> Result<Finished> {
         let home = self.limits.cache.scratch()?;
+        // A runtime would read its configuration files from the user's folder; native needs it for relative paths.
+        let dir = if launch.is_native { Path::new(".") } else { home.path() };
         let conditions = Conditions {
             timeout: self.limits.timeout,
-            dir: Path::new("."),
+            dir,
             stdin: program.stdin.as_deref(),
             watch_memory,
         };

@@ -19,13 +19,14 @@ pub struct Launch {
     pub(super) user_env: BTreeMap<String, String>,
     pub(super) dir: Option<Words>,
     pub(super) root: Option<Words>,
+    pub is_native: bool,
 }
 
 impl Launch {
     /// Starts a native program, which sees every folder anyway.
     pub fn native(program: &Path) -> Self {
         let words = ["{program}", "{args}"].map(String::from).into();
-        Self { words, values: Values::default().path("program", program), dir: Some(Vec::new()), ..Self::default() }
+        Self { words, values: Values::default().path("program", program), dir: Some(Vec::new()), is_native: true, ..Self::default() }
     }
 
     /// The command with no folders and no arguments for the guest.

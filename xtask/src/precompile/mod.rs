@@ -111,6 +111,7 @@ impl<'a> Recipe<'a> {
             user_env: self.entrant.extras.env.clone(),
             dir: last(|rule| &rule.dir),
             root: last(|rule| &rule.root),
+            is_native: false,
         }
     }
 

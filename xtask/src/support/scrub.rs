@@ -13,11 +13,16 @@ static PATH: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is a constant")
 });
 
-/// Cuts each path in `text` down to its last component.
+/// The start of an address, where a package client's message can name a private mirror and its password.
+static SERVER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?<scheme>https?://)[^\s"'`]*"#).expect("the pattern is a constant"));
+
+/// Cuts each path in `text` down to its last component, and takes out addresses.
 pub fn paths(text: &str) -> String {
     // The home folder first: as a last component, or with a space in it, it would survive the pattern.
     let home = dirs::home_dir().map(|home| home.display().to_string()).filter(|home| home.len() > 1);
     let text = home.map_or_else(|| text.to_owned(), |home| text.replace(&home, "/home/~"));
+    let text = SERVER.replace_all(&text, format!("${{scheme}}{HIDDEN}"));
     PATH.replace_all(&text, format!("${{before}}{HIDDEN}/${{name}}")).into_owned()
 }
 
@@ -30,10 +35,8 @@ mod tests {
             ("--runtime=wamr@a=/opt/someone/wamr", "--runtime=wamr@a=<path>/wamr"),
             ("at file:///srv/someone/host.mjs:3", "at file://<path>/host.mjs:3"),
             ("-I/srv/someone/include ../someone/x", "-I<path>/include <path>/x"),
-            (
-                "https://example.org/a/b nightly/2026-04-05 {out}/a/b",
-                "https://example.org/a/b nightly/2026-04-05 {out}/a/b",
-            ),
+            ("from https://me:secret@example.org/a/b now", "from https://<path> now"),
+            ("nightly/2026-04-05 {out}/a/b", "nightly/2026-04-05 {out}/a/b"),
         ] {
             assert_eq!(super::paths(text), expected);
         }
