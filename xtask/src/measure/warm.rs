@@ -61,8 +61,9 @@ impl Warming<'_> {
                 let used: Vec<u64> =
                     after.iter().map(|(id, nanos)| nanos.saturating_sub(*before.get(id).unwrap_or(&0))).collect();
                 let helpers = used.iter().sum::<u64>() - used.iter().max().unwrap_or(&0);
-                // Even a long iteration may compile only for a moment: cold code ran until then.
-                let quiet = helpers <= (last.nanos / 100).clamp(250_000, 1_000_000);
+                // Housekeeping takes under 1%. But the first iteration, however long, ran cold code if anything compiled.
+                let most = if previous.is_none() { 1_000_000 } else { u64::MAX };
+                let quiet = helpers <= (last.nanos / 100).clamp(250_000, most);
                 quiet_nanos = if quiet { quiet_nanos + last.nanos } else { 0 };
                 settled &= u128::from(quiet_nanos) >= if after.is_empty() { BLIND } else { QUIET }.as_nanos();
             }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
+use super::material::Material;
 use super::{CannotMeasure, Supplies};
-use crate::build::sources::SuiteSources;
 use crate::fetch::Tool;
 use crate::fetch::install::{Install, Located};
-use crate::plan::{Entrant, Plan, Workload};
+use crate::plan::{Entrant, Plan};
 use crate::support::{parallel, template};
 
 /// Downloads wait for the network more than for the processor.
@@ -22,29 +22,20 @@ pub struct Equipped<'a> {
 
 pub struct Gathered<'a> {
     pub zig: Tool,
-    pub sources: Option<SuiteSources>,
+    pub material: Material,
     /// By entrant: the release, or why it cannot be had.
     pub releases: Vec<Result<Equipped<'a>, String>>,
 }
 
 pub fn gather<'a>(supplies: Supplies<'a>, plan: &Plan<'a>) -> Result<Gathered<'a>> {
-    let Supplies { catalog, cache, fetcher } = supplies;
-    // First, so that a mistake in the user's own suite is found before anything large is fetched.
-    let sources = match &plan.workload {
-        Workload::Program(_) => None,
-        Workload::Suite { suite, source, tests } => {
-            let sources = SuiteSources::gather(suite, source.as_deref(), fetcher, cache);
-            let downloads = suite.manifest.download.is_some() && source.is_none();
-            let sources = if downloads { sources.context(CannotMeasure) } else { sources }?;
-            tests.pick(suite, &sources.names())?;
-            Some(sources)
-        }
-    };
+    let Supplies { catalog, fetcher, .. } = supplies;
+    // First, so that a mistake in the user's own files is found before anything large is fetched.
+    let material = Material::gather(supplies, &plan.workload)?;
     let zig = fetcher.pinned("zig", &catalog.tools["zig"], "").context(CannotMeasure)?;
     let releases = parallel::map_on(AT_ONCE, &plan.entrants, |_, entrant| {
         Ok(equip(supplies, entrant).map_err(|it| format!("{it:#}")))
     })?;
-    Ok(Gathered { zig, sources, releases })
+    Ok(Gathered { zig, material, releases })
 }
 
 fn equip<'a>(Supplies { catalog, cache, fetcher }: Supplies<'a>, entrant: &Entrant<'a>) -> Result<Equipped<'a>> {

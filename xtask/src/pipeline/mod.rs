@@ -3,6 +3,7 @@
 mod cells;
 mod folder;
 mod gather;
+mod material;
 mod prepare;
 mod trial;
 
@@ -28,6 +29,7 @@ use crate::plan::{Plan, Workload};
 use crate::platform;
 use crate::support::cache::Cache;
 use crate::support::{progress, scrub};
+use material::Material;
 use prepare::Prepared;
 
 /// The default number of rounds.
@@ -95,7 +97,7 @@ pub fn bench(
 ) -> Result<PathBuf> {
     let plan = Plan::new(supplies.catalog, settings)?;
     destination.check()?;
-    let Prepared { mut manifest, subjects, sources } = prepare(supplies, settings, &plan, false)?;
+    let Prepared { mut manifest, subjects, material } = prepare(supplies, settings, &plan, false)?;
     let mut cores = platform::measuring_cores();
     if let Some(jobs) = jobs.filter(|&jobs| jobs > cores.len()) {
         progress::warn(&format!("--jobs {jobs} would put two groups on one physical core; using {}", cores.len()));
@@ -107,7 +109,7 @@ pub fn bench(
     let limits = Limits { cache: supplies.cache, timeout: Duration::from_secs(manifest.plan.timeout_seconds) };
     let native = subjects.iter().find(|subject| subject.id == NATIVE);
     let mut surveyed = Vec::new();
-    if let (Method::Lockstep, Some(native), Some(sources)) = (manifest.plan.method, native, &sources) {
+    if let (Method::Lockstep, Some(native), Material::Suite { sources, .. }) = (manifest.plan.method, native, &material) {
         surveyed = survey(&native.launches[0], sources, &manifest.tests, limits).context(CannotMeasure)?;
         manifest.tests.iter_mut().zip(&surveyed).for_each(|(test, found)| test.planned_nanos = found.nanos);
     }
@@ -116,11 +118,11 @@ pub fn bench(
     let (folder, mut manifest, ledger) = destination.open(manifest, settings.sampling.seed.is_some())?;
     let (subjects, ledger) = (&subjects[..], &ledger);
     let processes = Processes { manifest: &manifest, subjects, ledger, limits };
-    let measured = match (&plan.workload, manifest.plan.method) {
+    let measured = match (&material, manifest.plan.method) {
         _ if subjects.is_empty() => Ok(()),
-        (Workload::Program(program), _) => processes.whole(program, cores[0]),
-        (Workload::Suite { suite, .. }, Method::Upstream) => {
-            processes.upstream(suite.manifest.upstream.as_ref().map_or(1, |it| it.units_per_nano))
+        (Material::Program { program, .. }, _) => processes.whole(program, cores[0]),
+        (Material::Suite { sources, .. }, Method::Upstream) => {
+            processes.upstream(sources.suite.manifest.upstream.as_ref().map_or(1, |it| it.units_per_nano))
         }
         _ => Lockstep { manifest: &manifest, subjects, surveyed: &surveyed, ledger, limits }.run(&cores),
     };

@@ -4,23 +4,21 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use wasmgauge_harness::run::{self, Cell, Manifest, Method, Status, Test};
+use wasmgauge_harness::run::{Cell, Manifest, Method, Status};
 
 use super::gather::{Equipped, Gathered};
+use super::material::Material;
 use super::trial::{Trial, Tried};
 use super::{CannotMeasure, Stopwatch, Supplies, cells, gather};
 use crate::build::module::Module;
-use crate::build::sources::SuiteSources;
 use crate::build::{Builder, Target};
 use crate::catalog::Variant;
 use crate::measure::{Clocks, Limits, Subject};
 use crate::plan::settings::Settings;
-use crate::plan::{Entrant, Plan, Program, TestChoice, Workload};
+use crate::plan::{Entrant, Plan};
 use crate::precompile::{Launch, Recipe};
 use crate::support::{digest, parallel, scrub};
 
-/// What the `variant` column says of a module that the user built.
-const OWN_VARIANT: &str = "own";
 /// A compiler gets this many times the time limit of a run.
 const COMPILE_ALLOWANCE: u32 = 10;
 
@@ -29,7 +27,7 @@ pub struct Prepared {
     pub manifest: Manifest,
     /// Native first, if there is one.
     pub subjects: Vec<Subject>,
-    pub sources: Option<SuiteSources>,
+    pub material: Material,
 }
 
 /// A cell on its way through the stages.
@@ -44,84 +42,37 @@ type Built<'a> = Vec<(Target<'a>, Vec<Module>)>;
 
 /// With `every_variant`, also builds what no runtime can run.
 pub fn prepare(supplies: Supplies, settings: &Settings, plan: &Plan, every_variant: bool) -> Result<Prepared> {
-    let (mut watch, sampling) = (Stopwatch::default(), super::sampling(settings, plan));
-    let own = match &plan.workload {
-        Workload::Program(program) => Some((program, Module::wasi_command(&program.module)?)),
-        Workload::Suite { .. } => None,
-    };
-    let Gathered { zig, sources, releases } = watch.time("fetch", || gather(supplies, plan))?;
-    let mut manifest = Manifest {
-        toolchains: [("zig".to_owned(), zig.version.clone())].into(),
-        plan: sampling,
-        ..Manifest::default()
-    };
-    (manifest.suite, manifest.tests) = match (&plan.workload, &sources, &own) {
-        (Workload::Suite { tests, .. }, Some(sources), _) => describe_suite(sources, tests)?,
-        (_, _, own) => {
-            own.as_ref().map(|(program, module)| describe_module(program, module)).context("no workload")??
-        }
-    };
+    let mut watch = Stopwatch::default();
+    let Gathered { zig, material, releases } = watch.time("fetch", || gather(supplies, plan))?;
+    let (suite, tests) = material.describe()?;
+    let toolchains = [("zig".to_owned(), zig.version.clone())].into();
+    let mut manifest = Manifest { suite, tests, toolchains, plan: super::sampling(settings, plan), ..Manifest::default() };
     let limits = Limits { cache: supplies.cache, timeout: Duration::from_secs(manifest.plan.timeout_seconds) };
     let builder = Builder { cache: supplies.cache, zig, max_memory_mib: manifest.plan.max_memory_mib };
 
     let recipes = watch.time("precompile", || recipes(&plan.entrants, releases, limits))?;
-    let variants = match &own {
-        Some((_, module)) => vec![(supplies.catalog.variant_with(&module.features)?, OWN_VARIANT)],
-        None => plan.variants.iter().map(|&variant| (variant, &*variant.name)).collect(),
-    };
+    let variants = material.variants(supplies.catalog, plan)?;
     let mut candidates = Vec::new();
     for (release, recipe) in &recipes {
-        let candidate = |&(variant, name)| Candidate {
-            cell: cells::on_variant(release, name),
-            recipe: recipe.as_ref(),
-            variant,
-            subject: None,
-        };
+        let candidate = |&(variant, name)| Candidate { cell: cells::on_variant(release, name), recipe: recipe.as_ref(), variant, subject: None };
         candidates.extend(variants.iter().map(candidate));
     }
-
     let needed = |candidates: &[Candidate]| -> Vec<Target> {
-        let used = |variant: &Variant| {
-            every_variant || candidates.iter().any(|it| it.cell.problem.is_none() && it.variant == variant)
-        };
+        let used = |variant: &Variant| every_variant || candidates.iter().any(|it| it.cell.problem.is_none() && it.variant == variant);
         let used: Vec<Target> = variants.iter().map(|it| it.0).filter(|variant| used(variant)).map(Some).collect();
         if used.is_empty() { used } else { [vec![None], used].concat() }
     };
+
     let mut subjects = Vec::new();
     if !needed(&candidates).is_empty() {
-        let trial = watch
-            .time("build", || Trial::new(supplies, &builder, &needed(&candidates), limits))
-            .context(CannotMeasure)?;
+        let trial = watch.time("build", || Trial::new(supplies, &builder, &needed(&candidates), limits));
+        let trial = trial.context(CannotMeasure)?;
         watch.time("precompile", || probe(&mut candidates, &trial))?;
-        let built = match (&own, &sources) {
-            (Some((program, module)), _) => {
-                let native = program.native.as_deref().map(Module::native).transpose()?;
-                native
-                    .map(|it| (None, vec![it]))
-                    .into_iter()
-                    .chain([(Some(variants[0].0), vec![module.clone()])])
-                    .collect()
-            }
-            (None, sources) => {
-                let sources = sources.as_ref().context("a suite has sources")?;
-                watch.time("build", || build(&builder, sources, needed(&candidates), &manifest))?
-            }
-        };
+        let build = |target| Ok((target, material.modules(&builder, target, &manifest)?));
+        let built = watch.time("build", || parallel::map(needed(&candidates), build))?;
         watch.time("precompile", || compile(&mut candidates, &built, &trial, manifest.plan.method))?;
-        let any_ready = candidates.iter().any(|candidate| candidate.subject.is_some());
-        if let Some((_, programs)) = built.iter().find(|(target, _)| target.is_none() && any_ready) {
-            let launches: Vec<Launch> = programs.iter().map(|program| Launch::native(&program.path)).collect();
-            for cell in cells::natives(&programs[0]) {
-                let idle = Some(trial.native_idle()?);
-                subjects.push(Subject {
-                    id: cell.id.clone(),
-                    launches: launches.clone(),
-                    idle,
-                    jit: false,
-                    clocks: Clocks { cpu_visible: true, step: Duration::ZERO },
-                });
-                manifest.cells.push(cell);
-            }
+        if candidates.iter().any(|candidate| candidate.subject.is_some()) {
+            (manifest.cells, subjects) = natives(&built, &trial.native_idle()?).into_iter().unzip();
         }
     }
     for Candidate { cell, subject, .. } in candidates {
@@ -129,27 +80,19 @@ pub fn prepare(supplies: Supplies, settings: &Settings, plan: &Plan, every_varia
         manifest.cells.push(cell);
     }
     manifest.stage_seconds = watch.0;
-    Ok(Prepared { manifest, subjects, sources })
+    Ok(Prepared { manifest, subjects, material })
 }
 
-fn describe_suite(sources: &SuiteSources, choice: &TestChoice) -> Result<(run::Suite, Vec<Test>)> {
-    let manifest = &sources.suite.manifest;
-    let suite = run::Suite {
-        name: manifest.name.clone(),
-        version: manifest.version.clone(),
-        digest: sources.digest.clone(),
-        total_tests: sources.tests.len(),
-        quick: matches!(choice, TestChoice::Quick),
+/// Native and the control, if there is a native build.
+fn natives(built: &Built, idle: &Launch) -> Vec<(Cell, Subject)> {
+    let programs = built.iter().find(|(target, _)| target.is_none()).map_or(&[][..], |(_, programs)| programs);
+    let launches: Vec<Launch> = programs.iter().map(|program| Launch::native(&program.path)).collect();
+    let clocks = Clocks { cpu_visible: true, step: Duration::ZERO };
+    let with_subject = |cell: Cell| {
+        let subject = Subject { id: cell.id.clone(), launches: launches.clone(), idle: Some(idle.clone()), jit: false, clocks };
+        (cell, subject)
     };
-    Ok((suite, choice.pick(&sources.suite, &sources.names())?))
-}
-
-fn describe_module(program: &Program, module: &Module) -> Result<(run::Suite, Vec<Test>)> {
-    let name = module.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let input = program.stdin.as_deref().map(digest::of_file).transpose()?;
-    let digest = digest::of_parts([&module.digest, &input.unwrap_or_default()].into_iter().chain(&program.args));
-    let suite = run::Suite { name: name.clone(), digest, total_tests: 1, ..run::Suite::default() };
-    Ok((suite, vec![Test { name, ..Test::default() }]))
+    programs.first().into_iter().flat_map(cells::natives).map(with_subject).collect()
 }
 
 /// Each entrant as a cell without a variant, and its recipe unless that cell has a problem.
@@ -190,18 +133,6 @@ fn probe(candidates: &mut [Candidate], trial: &Trial) -> Result<()> {
         Ok(())
     };
     parallel::map(candidates, probe_one).map(drop)
-}
-
-fn build<'a>(
-    builder: &Builder,
-    sources: &SuiteSources,
-    targets: Vec<Target<'a>>,
-    manifest: &Manifest,
-) -> Result<Built<'a>> {
-    parallel::map(targets, |target| match manifest.plan.iterations {
-        Some(iterations) => Ok((target, builder.upstream(sources, target, iterations, &manifest.tests)?)),
-        None => Ok((target, vec![builder.build(sources, target)?])),
-    })
 }
 
 /// Compiles each distinct module once for each release; a cell whose module is another's shares its result.
