@@ -10,6 +10,9 @@ use crate::table::{Builder, Table, Value};
 use crate::words::{count, distinct, group_by, list, percent};
 use crate::{Analysis, CellResult, Estimate, Spec};
 
+const BETWEEN_RUNS: &str = "two runs can differ by a few percent for reasons that no interval sees; \
+                            to judge so small a change, measure both builds in one run";
+
 /// Both are fractions: 0.05 is 5%.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -62,7 +65,9 @@ pub fn runs<'a>(old: &'a Analysis, new: &'a Analysis, options: Options) -> Resul
         );
     }
     let basis = if old.fastest.is_some() || new.fastest.is_some() { Basis::Times } else { Basis::Slowdowns };
-    if basis == Basis::Times {
+    if basis == Basis::Slowdowns {
+        warnings.push(BETWEEN_RUNS.to_owned());
+    } else {
         warnings.push(
             "without a native build, plain times are compared, and the machine's drift between the runs is in them"
                 .to_owned(),

@@ -105,10 +105,9 @@ impl Analysis {
         if self.manifest.plan.method == Method::Upstream {
             notes.push("Timed by the suite's own benchmark mode, with no warm-up and no check of outputs.".to_owned());
         }
-        for (test, winners) in self.beating_native() {
-            notes.extend(
-                test.beats_native.as_ref().map(|why| format!("{} beats native in {winners}: {why}", test.name)),
-            );
+        let explained = self.beating_native().filter_map(|(test, _)| Some((test.beats_native.as_ref()?, &test.name)));
+        for (why, tests) in group_by(explained, |(why, _)| *why) {
+            notes.push(format!("Some cells beat native in {}: {why}", list(tests.iter().map(|test| test.1))));
         }
         notes
     }

@@ -47,9 +47,9 @@ impl SuiteSources {
     /// Fetches what the suite needs, unless the user has a copy of it in `own_copy`.
     pub fn gather(suite: &Suite, own_copy: Option<&Path>, fetcher: &Fetcher, cache: &Cache) -> Result<Self> {
         let manifest = &suite.manifest;
-        let (home, home_digest) = match &suite.home {
-            Home::Embedded(folder) => (assets::on_disk(cache, folder)?, assets::digest(folder)?),
-            Home::Folder(folder) => (folder.clone(), digest_of_sources(folder)?),
+        let home = match &suite.home {
+            Home::Embedded(folder) => assets::on_disk(cache, folder)?,
+            Home::Folder(folder) => folder.clone(),
         };
         let (root, root_digest) = match (own_copy, &manifest.download) {
             (Some(folder), _) => (folder.to_owned(), digest_of_sources(folder)?),
@@ -73,7 +73,7 @@ impl SuiteSources {
         }
         ensure!(!tests.is_empty(), "every file that `tests` matches is excluded or shared");
         let is_pinned = own_copy.is_none() && matches!(suite.home, Home::Embedded(_));
-        let digest = digest::of_parts([&suite.text, &home_digest, &root_digest]);
+        let digest = digest::of_parts([suite.identity()?, digest_of_sources(&home)?, root_digest]);
         Ok(Self { suite: suite.clone(), root, home, tests, shared, digest, is_pinned })
     }
 
@@ -111,7 +111,7 @@ fn read_expected(root: &Path, template: &str, test: &str) -> Result<Vec<u8>> {
     std::fs::read(&path).with_context(missing)
 }
 
-/// A digest of the source files in a user's folder, which may also hold runs and build products.
+/// A digest of the source files in a folder, which may also hold runs and build products.
 fn digest_of_sources(folder: &Path) -> Result<String> {
     let wanted = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();

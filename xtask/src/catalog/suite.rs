@@ -20,8 +20,8 @@ const SHIPPED: &str = "wasm-modules/suites";
 pub struct Suite {
     pub manifest: Manifest,
     pub home: Home,
-    /// The manifest's text, which is part of the suite's identity.
-    pub text: String,
+    /// The manifest as it is written, with its base's keys.
+    keys: toml::Table,
 }
 
 #[derive(Clone, Debug)]
@@ -108,24 +108,23 @@ impl Suite {
         let file = if path.is_dir() { path.join(MANIFEST) } else { path.to_owned() };
         ensure!(file.is_file(), "{name_or_folder} has no {MANIFEST}; `wasmgauge init DIR` writes an example");
         let folder = file.canonicalize()?.parent().context("a file has a folder")?.to_owned();
-        Self::parse(super::read_toml(&file)?, &file.display().to_string(), Home::Folder(folder))
+        Self::parse(&super::read_toml(&file)?, &file.display().to_string(), Home::Folder(folder))
     }
 
     /// The suite in an embedded folder.
     pub fn embedded(folder: &str) -> Result<Self> {
         let file = format!("{folder}/{MANIFEST}");
         let text = assets::text(&file).with_context(|| format!("{file} is not embedded"))?;
-        Self::parse(text.to_owned(), &file, Home::Embedded(folder.to_owned()))
+        Self::parse(text, &file, Home::Embedded(folder.to_owned()))
     }
 
-    fn parse(text: String, file: &str, home: Home) -> Result<Self> {
-        let mut suite = Self { manifest: super::parse(&text, file)?, home, text };
+    fn parse(text: &str, file: &str, home: Home) -> Result<Self> {
+        let mut suite = Self { manifest: super::parse(text, file)?, home, keys: super::parse(text, file)? };
         if let Some(name) = &suite.manifest.base {
             ensure!(Self::shipped().contains(name), unknown("base suite", name, Self::shipped()));
-            let base = Self::load(name)?;
-            let mut keys: toml::Table = super::parse(&base.text, name)?;
-            keys.extend(super::parse::<toml::Table>(&suite.text, file)?);
-            suite = Self { manifest: keys.try_into()?, home: base.home, text: base.text + &suite.text };
+            let Self { mut keys, home, .. } = Self::load(name)?;
+            keys.extend(suite.keys);
+            suite = Self { manifest: keys.clone().try_into()?, home, keys };
         }
         let manifest = &suite.manifest;
         ensure!(!manifest.name.is_empty(), "{file}: the key `name` is missing");
@@ -135,6 +134,12 @@ impl Suite {
             Pattern::new(pattern).with_context(|| format!("{file}: `{pattern}` is not a valid pattern"))?;
         }
         Ok(suite)
+    }
+
+    /// The keys that decide what is built. Comments, and keys that only describe tests, leave a suite the same.
+    pub fn identity(&self) -> Result<String> {
+        let describes = |key: &str| ["quick", "long", "families", "beats_native"].contains(&key);
+        Ok(serde_json::to_string(&self.keys.iter().filter(|(key, _)| !describes(key)).collect::<BTreeMap<_, _>>())?)
     }
 
     /// The first family with a pattern that matches `test`.
