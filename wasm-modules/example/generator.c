@@ -1,7 +1,9 @@
 #include "generator.h"
 
-uint32_t next_number(uint32_t *state)
+void generate(uint32_t *numbers, int count)
 {
-    *state = *state * 1664525u + 1013904223u;
-    return *state >> 8;
+    for (int i = 0; i < count; i++) {
+        uint32_t mixed = (uint32_t) i * 2654435761u;
+        numbers[i] = mixed ^ mixed >> 13;
+    }
 }

@@ -17,9 +17,10 @@ static unsigned fullest(const unsigned *bins)
 int main(void)
 {
     unsigned bins[BINS] = {0};
-    uint32_t state = 1;
+    static uint32_t numbers[DRAWS];
+    generate(numbers, DRAWS);
     for (int draw = 0; draw < DRAWS; draw++) {
-        bins[next_number(&state) % BINS]++;
+        bins[numbers[draw] % BINS]++;
     }
     printf("bin %u is the fullest\n", fullest(bins));
     return 0;

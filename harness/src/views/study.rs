@@ -25,7 +25,7 @@ fn by_year<'a>(
     title: String,
     cells: &[&'a CellResult],
     show: impl Fn(&CellResult) -> Value,
-    study: Option<&dyn Fn(&CellResult) -> Option<Value>>,
+    study: impl Fn(&CellResult) -> Option<Value>,
 ) -> Table {
     let slot = |it: &CellResult| (it.cell.runtime.clone(), it.cell.mode.clone(), it.cell.year);
     let first_of_slot: std::collections::HashMap<_, _> = cells.iter().rev().map(|it| (slot(it), &it.cell.id)).collect();
@@ -44,8 +44,7 @@ fn by_year<'a>(
     for year in years {
         let at = |row: &(String, Vec<&&'a CellResult>)| row.1.iter().map(|it| **it).find(|it| it.cell.year == year);
         let name = year.map_or("no year".to_owned(), |year| year.to_string());
-        table =
-            table.shown(&name, |row| at(row).map(&show)).shown(&format!("{name} published"), |row| study?(at(row)?));
+        table = table.shown(&name, |row| at(row).map(&show)).shown(&format!("{name} published"), |row| study(at(row)?));
     }
     table.finish()
 }
@@ -65,8 +64,8 @@ pub(super) fn versions(analysis: &Analysis, published: bool) -> Table {
         .data("reported_version", |it| it.cell.origin.reported_version.clone())
         .when(published, |table| table.data("published_version", |it| theirs(it)))
         .data("note", |it| it.caveats());
-    let study = |cell: &CellResult| theirs(cell).map(Value::from);
-    by_year("Releases by year".to_owned(), &cells, show, published.then_some(&study))
+    let study = |cell: &CellResult| theirs(cell).filter(|_| published).map(Value::from);
+    by_year("Releases by year".to_owned(), &cells, show, study)
         .with_records_of(records.finish())
         .with_notes(CellResult::mark_notes(&cells))
 }
@@ -85,21 +84,16 @@ fn records<'a>(analysis: &'a Analysis, cells: &'a [&'a CellResult], published: b
 pub(super) fn baseline(analysis: &Analysis, published: bool) -> Table {
     let cells: Vec<&CellResult> =
         analysis.releases().into_iter().flat_map(|it| it.cells).filter(|it| it.cell.variant == BASELINE).collect();
-    let study = |cell: &CellResult| analysis.published(cell).map(Published::figure);
+    let study = |cell: &CellResult| analysis.published(cell).filter(|_| published).map(Published::figure);
     let lead = if cells.is_empty() {
         "This run has no `baseline` variant; `--view best` shows the others by year."
     } else {
         PLUS_MINUS
     };
-    by_year(
-        analysis.title("Baseline slowdown by year"),
-        &cells,
-        |it| entry(it, &it.marks()),
-        published.then_some(&study),
-    )
-    .with_records_of(records(analysis, &cells, published).finish())
-    .with_notes([lead.to_owned()])
-    .with_notes(analysis.brief_notes(&cells))
+    by_year(analysis.title("Baseline slowdown by year"), &cells, |it| entry(it, &it.marks()), study)
+        .with_records_of(records(analysis, &cells, published).finish())
+        .with_notes([lead.to_owned()])
+        .with_notes(analysis.brief_notes(&cells))
 }
 
 fn best_columns<'a, Item>(

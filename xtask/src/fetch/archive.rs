@@ -62,7 +62,13 @@ impl Downloader {
             (Some(mirror), Some(rest)) => format!("{}/{rest}", mirror.trim_end_matches('/')),
             _ => url.to_owned(),
         };
-        let state = self.hosts.lock().expect("nothing panics under this lock").entry(format!("{host} {:?}", uri.port_u16())).or_default().clone();
+        let state = self
+            .hosts
+            .lock()
+            .expect("nothing panics under this lock")
+            .entry(format!("{host} {:?}", uri.port_u16()))
+            .or_default()
+            .clone();
         let mut dead = state.lock().expect("nothing panics under this lock");
         if let Some(why) = &*dead {
             bail!("{why}");

@@ -64,8 +64,7 @@ fn micromamba(cache: &Cache, verb: &str, words: &[&str]) -> Result<String> {
 pub fn conda(cache: &Cache, package: &str, version: &str, dir: &Path) -> Result<()> {
     // micromamba wants to create the prefix itself. Copies, not links, keep a damaged entry from spoiling its repair.
     std::fs::remove_dir(dir)?;
-    let words =
-        ["--yes", "--quiet", "--always-copy", "--prefix", &dir.to_string_lossy(), &format!("{package}=={version}")];
+    let words = ["--yes", "--always-copy", "--prefix", &dir.to_string_lossy(), &format!("{package}=={version}")];
     micromamba(cache, "create", &words).map(drop)
 }
 

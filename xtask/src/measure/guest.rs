@@ -62,6 +62,7 @@ impl Guest {
         let command = launch.command(home.path())?;
         let ((their_input, commands), (replies, their_output)) = (io::pipe()?, io::pipe()?);
         let stderr = tempfile::tempfile_in(home.path())?;
+        let since = Instant::now();
         let started = (duct::cmd(&command.words[0], &command.words[1..]).full_env(&command.env).dir(home.path()))
             .stdin_file(their_input)
             .stdout_file(their_output)
@@ -72,7 +73,6 @@ impl Guest {
                 Ok(())
             })
             .start();
-        let since = Instant::now();
         let failed = |kind, why: &dyn std::fmt::Display| Fault::error(kind, format!("`{}` {why}", launch.shown()));
         let handle = started.map_err(|error| failed(Crash, &format!("cannot be started: {error}")))?;
         let pids = handle.pids();

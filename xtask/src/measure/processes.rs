@@ -39,12 +39,8 @@ impl Processes<'_> {
         let home = self.limits.cache.scratch()?;
         // A runtime would read its configuration files from the user's folder; native needs it for relative paths.
         let dir = if launch.is_native { Path::new(".") } else { home.path() };
-        let conditions = Conditions {
-            timeout: self.limits.timeout,
-            dir,
-            stdin: program.stdin.as_deref(),
-            watch_memory,
-        };
+        let conditions =
+            Conditions { timeout: self.limits.timeout, dir, stdin: program.stdin.as_deref(), watch_memory };
         let finished =
             launch.command_with(home.path(), &program.dirs, &program.args).and_then(|command| command.run(conditions));
         finished.map_err(|error| Fault::error(Crash, format!("{error:#}")))

@@ -64,7 +64,9 @@ impl Material {
     pub(super) fn modules(&self, builder: &Builder, target: Target, manifest: &Manifest) -> Result<Vec<Module>> {
         match (self, manifest.plan.iterations) {
             (Self::Suite { sources, .. }, None) => Ok(vec![builder.build(sources, target)?]),
-            (Self::Suite { sources, tests, .. }, Some(iterations)) => builder.upstream(sources, target, iterations, tests),
+            (Self::Suite { sources, tests, .. }, Some(iterations)) => {
+                builder.upstream(sources, target, iterations, tests)
+            }
             (Self::Program { module, .. }, _) if target.is_some() => Ok(vec![module.clone()]),
             (Self::Program { program, .. }, _) => program.native.iter().map(|path| Module::native(path)).collect(),
         }

@@ -109,7 +109,8 @@ pub fn bench(
     let limits = Limits { cache: supplies.cache, timeout: Duration::from_secs(manifest.plan.timeout_seconds) };
     let native = subjects.iter().find(|subject| subject.id == NATIVE);
     let mut surveyed = Vec::new();
-    if let (Method::Lockstep, Some(native), Material::Suite { sources, .. }) = (manifest.plan.method, native, &material) {
+    if let (Method::Lockstep, Some(native), Material::Suite { sources, .. }) = (manifest.plan.method, native, &material)
+    {
         surveyed = survey(&native.launches[0], sources, &manifest.tests, limits).context(CannotMeasure)?;
         manifest.tests.iter_mut().zip(&surveyed).for_each(|(test, found)| test.planned_nanos = found.nanos);
     }

@@ -46,7 +46,8 @@ pub fn prepare(supplies: Supplies, settings: &Settings, plan: &Plan, every_varia
     let Gathered { zig, material, releases } = watch.time("fetch", || gather(supplies, plan))?;
     let (suite, tests) = material.describe()?;
     let toolchains = [("zig".to_owned(), zig.version.clone())].into();
-    let mut manifest = Manifest { suite, tests, toolchains, plan: super::sampling(settings, plan), ..Manifest::default() };
+    let mut manifest =
+        Manifest { suite, tests, toolchains, plan: super::sampling(settings, plan), ..Manifest::default() };
     let limits = Limits { cache: supplies.cache, timeout: Duration::from_secs(manifest.plan.timeout_seconds) };
     let builder = Builder { cache: supplies.cache, zig, max_memory_mib: manifest.plan.max_memory_mib };
 
@@ -54,11 +55,18 @@ pub fn prepare(supplies: Supplies, settings: &Settings, plan: &Plan, every_varia
     let variants = material.variants(supplies.catalog, plan)?;
     let mut candidates = Vec::new();
     for (release, recipe) in &recipes {
-        let candidate = |&(variant, name)| Candidate { cell: cells::on_variant(release, name), recipe: recipe.as_ref(), variant, subject: None };
+        let candidate = |&(variant, name)| Candidate {
+            cell: cells::on_variant(release, name),
+            recipe: recipe.as_ref(),
+            variant,
+            subject: None,
+        };
         candidates.extend(variants.iter().map(candidate));
     }
     let needed = |candidates: &[Candidate]| -> Vec<Target> {
-        let used = |variant: &Variant| every_variant || candidates.iter().any(|it| it.cell.problem.is_none() && it.variant == variant);
+        let used = |variant: &Variant| {
+            every_variant || candidates.iter().any(|it| it.cell.problem.is_none() && it.variant == variant)
+        };
         let used: Vec<Target> = variants.iter().map(|it| it.0).filter(|variant| used(variant)).map(Some).collect();
         if used.is_empty() { used } else { [vec![None], used].concat() }
     };
@@ -89,7 +97,8 @@ fn natives(built: &Built, idle: &Launch) -> Vec<(Cell, Subject)> {
     let launches: Vec<Launch> = programs.iter().map(|program| Launch::native(&program.path)).collect();
     let clocks = Clocks { cpu_visible: true, step: Duration::ZERO };
     let with_subject = |cell: Cell| {
-        let subject = Subject { id: cell.id.clone(), launches: launches.clone(), idle: Some(idle.clone()), jit: false, clocks };
+        let subject =
+            Subject { id: cell.id.clone(), launches: launches.clone(), idle: Some(idle.clone()), jit: false, clocks };
         (cell, subject)
     };
     programs.first().into_iter().flat_map(cells::natives).map(with_subject).collect()

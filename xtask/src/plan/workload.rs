@@ -10,6 +10,7 @@ use wasmgauge_harness::run::Test;
 use super::settings::{MethodChoice, OwnModule, Settings};
 use crate::catalog::Preset;
 use crate::catalog::suite::Suite;
+use crate::support::progress;
 
 pub enum Workload {
     Suite { suite: Box<Suite>, source: Option<PathBuf>, tests: TestChoice },
@@ -118,6 +119,15 @@ fn mount(text: &str) -> Result<(PathBuf, String)> {
         ![&host, &guest].iter().any(|path| path.to_string_lossy().contains(':')),
         "--dir {text}: runtimes read `:` as a separator, so the folder's path must not hold one"
     );
+    let leads_out = |entry: &walkdir::DirEntry| {
+        entry.path_is_symlink() && entry.path().canonicalize().is_ok_and(|end| !end.starts_with(&host))
+    };
+    if let Some(link) = walkdir::WalkDir::new(&host).into_iter().flatten().find(leads_out) {
+        progress::warn(&format!(
+            "{} links out of its folder, and some runtimes let the guest follow it",
+            link.path().display()
+        ));
+    }
     Ok((host, guest.to_string_lossy().into_owned()))
 }
 

@@ -26,7 +26,13 @@ impl Launch {
     /// Starts a native program, which sees every folder anyway.
     pub fn native(program: &Path) -> Self {
         let words = ["{program}", "{args}"].map(String::from).into();
-        Self { words, values: Values::default().path("program", program), dir: Some(Vec::new()), is_native: true, ..Self::default() }
+        Self {
+            words,
+            values: Values::default().path("program", program),
+            dir: Some(Vec::new()),
+            is_native: true,
+            ..Self::default()
+        }
     }
 
     /// The command with no folders and no arguments for the guest.

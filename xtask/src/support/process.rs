@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::Seek;
+use std::io::{Read, Seek, Write};
 use std::os::unix::fs::FileExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -73,9 +73,15 @@ impl CommandLine {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).env_clear().envs(&self.env).current_dir(conditions.dir);
         platform::detach(command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?));
+        // The child notes the time itself, just before it executes the program. Here, the time before `spawn` would
+        // include copying this process, and by the time after it a child on the same core may have ended already.
+        let (forked, (mut notes, note)) = (Instant::now(), std::io::pipe()?);
+        // SAFETY: the hook reads a clock and writes to a pipe, and neither allocates nor locks.
+        unsafe { command.pre_exec(move || (&note).write_all(&(forked.elapsed().as_nanos() as u64).to_ne_bytes())) };
         let pid = command.spawn().with_context(|| format!("cannot start {}", self.words[0]))?.id();
-        // `spawn` returns once the program is executing, so the cost of copying this process is left out.
-        let started = Instant::now();
+        let mut nanos = [0; 8];
+        notes.read_exact(&mut nanos)?;
+        let started = forked + Duration::from_nanos(u64::from_ne_bytes(nanos));
         let tree = Tree::adopt(pid);
         let (ended, wait) = mpsc::channel::<()>();
         let watchdog = std::thread::spawn(move || {
