@@ -32,15 +32,13 @@ impl Analysis {
                 test.name
             ));
         }
-        for cell in self.with_native().filter(|cell| cell.twin.is_none()) {
-            let unsettled = self.unsettled(cell);
-            if !unsettled.is_empty() {
-                warnings.push(format!(
-                    "{} never settled in {}: it may be faster in steady state; see `table --view warmup`",
-                    cell.label(),
-                    list(unsettled)
-                ));
-            }
+        let restless = self.with_native().filter(|cell| cell.twin.is_none() && !self.unsettled(cell).is_empty());
+        for (_, cells) in group_by(restless, |cell| &cell.cell.runtime) {
+            warnings.push(format!(
+                "{} never settled in {}: it may be faster in steady state; see the view `warmup`",
+                list(distinct(cells.iter().map(|cell| cell.release()))),
+                list(distinct(cells.iter().flat_map(|cell| self.unsettled(cell))))
+            ));
         }
         warnings
     }

@@ -77,7 +77,8 @@ fn trend(analysis: &Analysis, name: &str, steps: &[Step]) -> Result<Option<Chart
         Some(Point { label: format!("{}{}{year}{state}", cell.version, step.cell.marks()), figure, estimate, strong })
     };
     let cell = &steps[0].cell.cell;
-    let title = format!("{} ({}) on {}: slowdown, real steps in orange", cell.runtime, cell.mode, cell.variant);
+    let mode = if cell.other_mode { format!(" {}", cell.mode) } else { String::new() };
+    let title = format!("{}{mode}, {} (real steps in orange)", cell.runtime, cell.variant);
     chart::line(name, &title, &steps.iter().filter_map(point).collect::<Vec<_>>(), ratio_tick)
 }
 

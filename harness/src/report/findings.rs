@@ -7,6 +7,9 @@ use crate::views::study::effects;
 use crate::words::{count, group_by, list, percent};
 use crate::{Analysis, CellResult, Estimate};
 
+const NOT_THE_MAKERS: &str = "In builds that are not the maker's (†), a change may come from the build, such as its \
+                              LLVM, and is no trend of the runtime. As measured:";
+
 pub(super) fn findings(analysis: &Analysis) -> Vec<String> {
     [Vec::from_iter(fastest(analysis)), trends(analysis), features(analysis), troubles(analysis)].concat()
 }
@@ -17,8 +20,14 @@ fn fastest(analysis: &Analysis) -> Option<String> {
         ranking.iter().filter(|row| row.1.is_some_and(|rank| rank.0 == 1)).map(|row| &row.0.result).collect();
     let slowdown = leaders.first()?.slowdown?;
     let interval = slowdown.interval.map(|(low, high)| format!(" ({} to {})", ratio(low), ratio(high)));
-    let figure =
-        format!("{} times the time of {}{}", ratio(slowdown.value), analysis.reference(), interval.unwrap_or_default());
+    let build = leaders[0].variant();
+    let build = if analysis.subjects().any(|cell| cell.variant() != build) { " with its best build" } else { "" };
+    let figure = format!(
+        "{} times the time of {}{}{build}",
+        ratio(slowdown.value),
+        analysis.reference(),
+        interval.unwrap_or_default()
+    );
     let names = list(leaders.iter().map(|cell| cell.marked_release()));
     Some(match (leaders.len(), ranking.iter().filter(|row| row.1.is_some()).count()) {
         (_, 1) => format!("{names} takes {figure}."),
@@ -43,23 +52,21 @@ fn trends(analysis: &Analysis) -> Vec<String> {
         } else {
             old.cell.runtime.clone()
         };
-        let verb = match Verdict::of(change, MARGIN) {
-            Verdict::Faster => "got faster",
-            Verdict::Slower => "got slower",
-            Verdict::Same => "shows no change",
-            Verdict::Unsure => "is unsure",
+        let claim = match Verdict::of(change, MARGIN) {
+            Verdict::Faster => format!("{name} got faster"),
+            Verdict::Slower => format!("{name} got slower"),
+            Verdict::Same => format!("{name} shows no change"),
+            Verdict::Unsure => format!("It is unsure whether {name} changed"),
         };
-        let doubt = if old.cell.origin.third_party || new.cell.origin.third_party {
-            " These are not both the maker's builds, whose trend may differ."
-        } else {
-            ""
-        };
-        Some(format!("{name} {verb} {span}: {} in time.{doubt}", change.as_change()))
+        Some(format!("{claim} {span}: {} in time.", change.as_change()))
     };
-    group_by(measured, |release| (&release.first().cell.runtime, &release.first().cell.mode))
-        .into_iter()
-        .filter_map(of_line)
-        .collect()
+    let lines = group_by(measured, |release| (&release.first().cell.runtime, &release.first().cell.mode));
+    let (doubtful, mut trends): (Vec<String>, _) =
+        lines.into_iter().filter_map(of_line).partition(|it| it.contains('†'));
+    if !doubtful.is_empty() {
+        trends.push(format!("{NOT_THE_MAKERS} {}", doubtful.join(" ")));
+    }
+    trends
 }
 
 fn features(analysis: &Analysis) -> Vec<String> {
