@@ -54,7 +54,9 @@ impl Analysis {
             let (a, b) = (&bests[faster].result, &bests[slower].result);
             // Figures without an interval, such as imported ones, can only be taken at their word.
             let apart = |change: crate::Estimate| change.interval.map_or(change.value > 1.0, |(low, _)| low > 1.0);
-            if b.change_from(a).is_some_and(apart) {
+            // Intervals that do not even touch settle most pairs without a look at their rounds.
+            let far_apart = a.slowdown.zip(b.slowdown).is_some_and(|(a, b)| a.is_apart_from(&b));
+            if far_apart || b.change_from(a).is_some_and(apart) {
                 ranks[faster].1 -= 1;
                 ranks[slower].0 += 1;
             }
