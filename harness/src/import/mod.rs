@@ -3,7 +3,7 @@
 mod numbers;
 mod sheet;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -30,7 +30,7 @@ pub fn folder(folder: &Path) -> Result<Run> {
     let timed = |times: &BTreeMap<String, f64>, test: &str| times.get(test).is_some_and(|&time| time > 0.0);
     let usable =
         |test: &String| timed(native, test) && results.iter().any(|(name, times)| name != NATIVE && timed(times, test));
-    let all: std::collections::BTreeSet<&String> = results.values().flat_map(BTreeMap::keys).collect();
+    let all: BTreeSet<&String> = results.values().flat_map(BTreeMap::keys).collect();
     let (tests, left_out): (Vec<&String>, Vec<&String>) = all.into_iter().partition(|test| usable(test));
     ensure!(!tests.is_empty(), "no test has a time both in native's file and in another");
     if !left_out.is_empty() {
@@ -117,9 +117,9 @@ fn read(folder: &Path) -> Result<(Results, Vec<String>)> {
             "csv" | "tsv" | "txt" => {
                 ensure!(sheets.len() < MAX_FILES, "{} is over the limit of {MAX_FILES} result files", folder.display());
                 ensure!(!name.contains(char::is_control), "{:?} has a control character in its name", path.display());
-                let rows = sheet::read(&path).with_context(|| path.display().to_string())?;
+                let sheet = sheet::read(&path).with_context(|| path.display().to_string())?;
                 ensure!(
-                    sheets.insert(name.clone(), (path, rows)).is_none(),
+                    sheets.insert(name.clone(), (path, sheet)).is_none(),
                     "two files hold the results of {name}: remove one"
                 );
             }
@@ -130,9 +130,19 @@ fn read(folder: &Path) -> Result<(Results, Vec<String>)> {
         }
     }
     ensure!(!sheets.is_empty(), "{} holds no .csv, .tsv or .txt file of results", folder.display());
-    let everywhere = numbers::Notation::of(sheets.values().flat_map(|(_, rows)| rows).map(|row| &*row.time));
+    let everywhere = numbers::Notation::of(sheets.values().flat_map(|(_, sheet)| &sheet.rows).map(|row| &*row.time));
     let (mut results, mut warnings) = (Results::new(), Vec::new());
-    for (name, (path, rows)) in &sheets {
+    let tests: BTreeSet<&String> = sheets.values().flat_map(|(_, sheet)| &sheet.rows).map(|row| &row.test).collect();
+    for (name, (path, sheet::Sheet { rows, headers })) in &sheets {
+        if let Some(row) = headers.iter().find(|row| tests.contains(&row.test)) {
+            bail!(
+                "{}, line {}: the time of {} is `{}`, which is not a number",
+                path.display(),
+                row.line,
+                row.test,
+                row.time
+            );
+        }
         let notation = numbers::Notation::of(rows.iter().map(|row| &*row.time)).or(everywhere);
         let times = results.entry(name.clone()).or_default();
         for row in rows {

@@ -18,10 +18,16 @@ pub(super) struct Row {
     pub time: String,
 }
 
+pub(super) struct Sheet {
+    pub rows: Vec<Row>,
+    /// Lines above the first row that have a row's shape, such as `test;time`.
+    pub headers: Vec<Row>,
+}
+
 /// A line's number and its fields that are not empty.
 type Line = (u64, Vec<String>);
 
-pub(super) fn read(path: &Path) -> Result<Vec<Row>> {
+pub(super) fn read(path: &Path) -> Result<Sheet> {
     ensure!(path.metadata()?.len() <= MAX_BYTES, "it is over the limit of 16 MiB");
     let bytes = std::fs::read(path)?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
@@ -33,14 +39,19 @@ pub(super) fn read(path: &Path) -> Result<Vec<Row>> {
         .max_by_key(|lines| lines.iter().filter(|line| as_row(line).is_some()).count())
         .unwrap_or_default();
     let any_row = lines.iter().any(|line| as_row(line).is_some());
-    let (mut rows, mut preamble) = (Vec::new(), Vec::new());
+    let (mut rows, mut headers, mut preamble) = (Vec::new(), Vec::new(), Vec::new());
     for line @ (number, fields) in &lines {
         let starts_as_number = |field: &String| field.starts_with(|first: char| first.is_ascii_digit() || first == '-');
         let damaged = fields.get(1).is_some_and(starts_as_number) && !fields[0].contains(' ') && any_row;
         match as_row(line) {
             Some(row) => rows.push(row),
             // A title or a header, perhaps repeated because files were joined.
-            None if rows.is_empty() && !damaged => preamble.push(fields),
+            None if rows.is_empty() && !damaged => {
+                if let [test, time] = &fields[..] {
+                    headers.push(Row { line: *number, test: test.to_lowercase(), time: time.clone() });
+                }
+                preamble.push(fields);
+            }
             None if preamble.contains(&fields) || fields[0].starts_with('#') => {}
             // A test without a time was not measured.
             None if fields.len() == 1 && !fields[0].contains(|letter| SEPARATORS.map(char::from).contains(&letter)) => {
@@ -49,7 +60,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Row>> {
         }
     }
     ensure!(!rows.is_empty(), "it has no line with exactly one test and one time, such as `sign;1234`");
-    Ok(rows)
+    Ok(Sheet { rows, headers })
 }
 
 fn split(text: &str, separator: u8, quoting: bool) -> Result<Vec<Line>> {

@@ -42,6 +42,7 @@ fn what_is_ambiguous_or_damaged_is_refused_with_its_cause() {
         (&b"one;2,000\ntwo;32,000\n"[..], "thousands or decimals"),
         (b"one;2000\n\none;3000\n", "a.csv, line 3: one has a second, different time"),
         (b"one;2000\ntwo;oops\n", "line 2"),
+        (b"one;n/a\ntwo;3000\n", "line 1: the time of one is `n/a`"),
         (b"one;20x0\ntwo;3000\n", "line 1"),
         (b"one;2000\ntwo;-5\n", "line 2"),
         (b"one;2000;7\ntwo;3000;8\n", "exactly one test and one time"),
