@@ -91,7 +91,7 @@ impl Builder<'_> {
 
     fn zig_build(&self, sources: &SuiteSources, target: Target, options: &[String], prefix: &Path) -> Result<()> {
         let start = ["build".to_owned(), "--prefix".to_owned(), prefix.to_string_lossy().into_owned()];
-        self.zig(&sources.root, [&start, options, &build_options(target)].concat())
+        self.zig(&sources.build_root(self.cache)?, [&start, options, &build_options(target)].concat())
     }
 
     fn link(&self, sources: &SuiteSources, target: Target, output: &Path) -> Result<()> {

@@ -11,6 +11,7 @@ use crate::support::cache::Cache;
 use crate::support::template::Values;
 use crate::support::{assets, digest};
 
+const BUILD_FILE: &str = "build.zig";
 /// Ten times libsodium's count.
 const MAX_TESTS: usize = 1000;
 /// The most that a test may print in one iteration.
@@ -75,6 +76,25 @@ impl SuiteSources {
         let is_pinned = own_copy.is_none() && matches!(suite.home, Home::Embedded(_));
         let digest = digest::of_parts([suite.identity()?, digest_of_sources(&home)?, root_digest]);
         Ok(Self { suite: suite.clone(), root, home, tests, shared, digest, is_pinned })
+    }
+
+    /// The root, or if the suite edits its `build.zig`, a folder of links to the root around the edited file.
+    pub fn build_root(&self, cache: &Cache) -> Result<PathBuf> {
+        let edits = &self.suite.manifest.build_edits;
+        if edits.is_empty() {
+            return Ok(self.root.clone());
+        }
+        let slot = cache.slot("assets", "edited", &[&self.root.to_string_lossy(), &self.digest]);
+        let entry = slot.get_or_fill(|dir| {
+            let shell = xshell::Shell::new()?;
+            for path in shell.read_dir(&self.root)?.into_iter().filter(|path| !path.ends_with(BUILD_FILE)) {
+                std::os::unix::fs::symlink(&path, dir.join(path.strip_prefix(&self.root)?))?;
+            }
+            let text = shell.read_file(self.root.join(BUILD_FILE))?;
+            Ok(shell
+                .write_file(dir.join(BUILD_FILE), edits.iter().fold(text, |text, (old, new)| text.replace(old, new)))?)
+        });
+        Ok(entry?.dir)
     }
 
     pub fn names(&self) -> Vec<String> {

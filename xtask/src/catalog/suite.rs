@@ -62,6 +62,8 @@ pub struct Manifest {
     /// Explanations by test.
     pub beats_native: BTreeMap<String, String>,
     pub download: Option<Pin>,
+    /// New text by old text, for a `build.zig` that was written for another Zig. The file itself is left as it is.
+    pub build_edits: BTreeMap<String, String>,
     pub library: Option<Library>,
     pub upstream: Option<Upstream>,
 }
