@@ -49,6 +49,13 @@ impl Batch {
         self.cpu_nanos.map_or(self.nanos, |cpu| cpu.min(self.nanos)).max(1) as f64 / self.iterations as f64
     }
 
+    /// A time of zero is a fault of the clock, never a result.
+    pub fn check_timed(&self) -> Result<()> {
+        let untimed =
+            || Fault::error(Clock, format!("{} iterations took no time by the guest's clock", self.iterations));
+        if self.nanos == 0 { Err(untimed()) } else { Ok(()) }
+    }
+
     /// How many iterations take about `span`.
     pub fn fitting(&self, span: Duration) -> u64 {
         ((span.as_nanos() as f64 / self.each()).round() as u64).clamp(1, 100_000_000)

@@ -53,12 +53,7 @@ impl<'a> Seat<'a> {
             let kept = if seat.iterations.is_none() { seat.warm(block, test)? } else { None };
             let iterations = seat.iterations.unwrap_or(1);
             let mut batch = kept.map_or_else(|| seat.live().run(&test.word, iterations), Ok)?;
-            if batch.nanos == 0 {
-                return Err(Fault::error(
-                    FailureKind::Clock,
-                    format!("{iterations} iterations took no time by the guest's clock"),
-                ));
-            }
+            batch.check_timed()?;
             batch.cpu_nanos = batch.cpu_nanos.filter(|&cpu| cpu > 0 && seat.subject.clocks.cpu_visible && !test.waits);
             seat.dead_ends = None;
             seat.ledger.sample(block, &seat.subject.id, Phase::Measure, batch)

@@ -53,6 +53,10 @@ impl Warming<'_> {
                 None => self.first(guest)?,
                 Some(previous) => (guest.run(&self.test.word, self.iterations(previous))?, true),
             };
+            // One iteration can be shorter than a step of the clock. The batch that grew from it cannot.
+            if previous.is_some_and(|previous| previous.nanos == 0) {
+                last.check_timed()?;
+            }
             last.cpu_nanos = last.cpu_nanos.filter(|_| !self.test.waits);
             let steady = previous.is_some_and(|previous| (previous.each() / last.each()).ln().abs() < STEADY.ln());
             let mut settled = undisturbed && (self.in_place || steady);
