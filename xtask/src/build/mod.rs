@@ -35,22 +35,14 @@ fn name(target: Target<'_>) -> &str {
     target.map_or("native", |variant| &variant.name)
 }
 
-/// The options that select `target` for `zig build`. They are the study's.
-fn build_options(target: Target) -> Vec<String> {
-    let Some(variant) = target else { return vec!["-Dcpu=native".to_owned()] };
-    ["-Dtarget=wasm32-wasi".to_owned()]
-        .into_iter()
-        .chain(variant.cpu.iter().map(|cpu| format!("-Dcpu={cpu}")))
-        .collect()
-}
+/// How `zig build` spells the options for the target and the CPU. These are the study's.
+const FOR_BUILD: [&str; 2] = ["-Dtarget", "-Dcpu"];
+const FOR_CC: [&str; 2] = ["--target", "-mcpu"];
 
-/// The same for `zig cc`.
-fn cc_options(target: Target) -> Vec<String> {
-    let Some(variant) = target else { return vec!["-mcpu=native".to_owned()] };
-    ["--target=wasm32-wasi".to_owned()]
-        .into_iter()
-        .chain(variant.cpu.iter().map(|cpu| format!("-mcpu={cpu}")))
-        .collect()
+/// The options that select `target`, in one of those spellings.
+fn target_options(target: Target, [system, cpu]: [&str; 2]) -> Vec<String> {
+    let Some(variant) = target else { return vec![format!("{cpu}=native")] };
+    [format!("{system}=wasm32-wasi")].into_iter().chain(variant.cpu.iter().map(|it| format!("{cpu}={it}"))).collect()
 }
 
 impl Builder<'_> {
@@ -69,7 +61,7 @@ impl Builder<'_> {
         recipe: &[String],
         make: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<Entry<()>> {
-        let (suite, options) = (&sources.suite.manifest.name, cc_options(target).concat());
+        let (suite, options) = (&sources.suite.manifest.name, target_options(target, FOR_CC).concat());
         let cpu = if target.is_none() { &platform::CPU.id } else { "" };
         let key = [&sources.digest, &self.zig.digest, &options, cpu, &recipe.join("\n"), env!("CARGO_PKG_VERSION")];
         // A user's C files can include any file, so there only Zig's own cache knows what is stale.
@@ -91,7 +83,7 @@ impl Builder<'_> {
 
     fn zig_build(&self, sources: &SuiteSources, target: Target, options: &[String], prefix: &Path) -> Result<()> {
         let start = ["build".to_owned(), "--prefix".to_owned(), prefix.to_string_lossy().into_owned()];
-        self.zig(&sources.build_root(self.cache)?, [&start, options, &build_options(target)].concat())
+        self.zig(&sources.build_root(self.cache)?, [&start, options, &target_options(target, FOR_BUILD)].concat())
     }
 
     fn link(&self, sources: &SuiteSources, target: Target, output: &Path) -> Result<()> {
@@ -110,7 +102,7 @@ impl Builder<'_> {
         std::fs::write(&table, test_table(sources))?;
 
         let words = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>();
-        let cc = [words(&["cc", "-O2", "-g0"]), cc_options(target)].concat();
+        let cc = [words(&["cc", "-O2", "-g0"]), target_options(target, FOR_CC)].concat();
         let of_suite = [&words(&["-include", &text(driver.join("wasmgauge.h"))]), &manifest.flags[..]].concat();
         let prelude: Vec<String> =
             manifest.prelude.iter().flat_map(|it| ["-include".to_owned(), text(sources.home.join(it))]).collect();
