@@ -11,9 +11,6 @@
 
 enum { STATUS_USAGE = 2, STATUS_TRAP = 134 };
 
-/* Absent if the module exports no memory. */
-__attribute__((weak)) wasm_rt_memory_t *w2c_guest_memory(w2c_guest *);
-
 static w2c_guest instance;
 
 static void instantiate(void)
@@ -60,7 +57,8 @@ int main(int argc, char **argv)
         fprintf(stderr, "trap: %s\n", wasm_rt_strerror((wasm_rt_trap_t) trap));
         return STATUS_TRAP;
     }
-    guest_memory = w2c_guest_memory == NULL ? NULL : w2c_guest_memory(&instance);
+    /* Every module that is measured exports a memory: the rewriter adds one to a user's module that has none. */
+    guest_memory = w2c_guest_memory(&instance);
     instantiate();
     w2c_guest_0x5Fstart(&instance);
     return 0;

@@ -18,6 +18,11 @@ struct wg_file {
     size_t length;
 };
 
+/* Declares the functions of the test with this number, and gives it a `wg_prepare` in case it defines none. */
+#define WG_DECLARE_TEST(number) \
+    int wg_entry##number(void), wg_ready##number(void); \
+    __attribute__((weak)) int wg_prepare##number(void) { return 0; }
+
 /* Each list ends with a null name. The build writes the first two from the suite's definition. */
 extern const struct wg_test wg_tests[];
 extern const struct wg_file wg_files[];

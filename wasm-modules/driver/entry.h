@@ -4,18 +4,18 @@
 extern "C" {
 #endif
 
-/* A test may define this. It runs once in each process, before the test and untimed, and returns 0 on success. */
+/* A test may define this. It runs once in each process, before the test and untimed, and returns 0 on success.
+ * The table of tests has a weak definition that does nothing, since macOS links no symbol that is left undefined. */
 #define wg_prepare WG_PRIVATE(prepare)
-__attribute__((weak)) int wg_prepare(void);
+int wg_prepare(void);
 
 int WG_PRIVATE(entry)(void);
 
 int WG_PRIVATE(ready)(void)
 {
     static int is_due = 1, result;
-    int (*volatile prepare)(void) = wg_prepare;
-    if (is_due && prepare != NULL) {
-        result = prepare();
+    if (is_due) {
+        result = wg_prepare();
     }
     is_due = 0;
     return result;

@@ -11,7 +11,7 @@ use crate::support::escape::{c_string, word};
 pub(super) fn write(sources: &SuiteSources, work: &Path) -> Result<PathBuf> {
     let (mut definitions, mut tests, mut inputs) = (String::new(), String::new(), String::new());
     for (number, test) in sources.tests.iter().enumerate() {
-        definitions += &format!("int wg_entry{number}(void), wg_ready{number}(void);\n");
+        definitions += &format!("WG_DECLARE_TEST({number})\n");
         tests += &format!("    {{\"{}\", wg_entry{number}, wg_ready{number}}},\n", word(&test.name));
     }
     for (number, name) in sources.inputs.iter().enumerate() {
