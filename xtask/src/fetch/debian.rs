@@ -47,27 +47,46 @@ pub fn unpack(cache: &Cache, debian: &Debian, scratch: &Path, dir: &Path) -> Res
     Ok(upstream.as_str().to_owned())
 }
 
+/// A line `LABEL ADDRESS` for each of the machine's mirrors. apt reads the labels from its lists. A machine that has
+/// never run `apt-get update` has none, so they are then fetched into `state`.
+fn mirrors(shell: &Shell, state: &Path) -> Result<String> {
+    let format = "$(LABEL) $(REPO_URI)";
+    let known = client::output(cmd!(shell, "apt-get indextargets --format {format}"))?;
+    if !known.trim().is_empty() {
+        return Ok(known);
+    }
+    let lists = state.join("machine-lists");
+    let options = &[
+        format!("--config-file={}", state.join("apt.conf").display()),
+        format!("--option=Dir::State::Lists={}", lists.display()),
+        format!("--option=Dir::Cache={}", lists.display()),
+    ];
+    shell.create_dir(lists.join("partial"))?;
+    client::output(cmd!(shell, "apt-get {options...} update"))?;
+    client::output(cmd!(shell, "apt-get {options...} indextargets --format {format}"))
+}
+
 /// Options that keep apt away from the machine's state, and leave its proxies and credentials in force.
 fn private_options(shell: &Shell, state: &Path, archives: &Path, debian: &Debian) -> Result<Vec<String>> {
-    let (format, suite) = ("$(LABEL) $(REPO_URI)", &debian.suite);
-    let known = client::output(cmd!(shell, "apt-get indextargets --format {format}"))?;
+    let suite = &debian.suite;
+    // Hooks of the machine's configuration would act on the machine's own folders.
+    shell.write_file(
+        state.join("apt.conf"),
+        "#clear APT::Update;\n#clear DPkg;\n#clear Acquire::IndexTargets::deb::DEP-11;\n",
+    )?;
+    let known = mirrors(shell, state)?;
     let line = |label: &str, suite: &str| {
         let mirror = known.lines().find_map(|line| line.strip_prefix(label).filter(|uri| !uri.contains(' ')))?;
         Some(format!("deb [signed-by={KEYRING}] {mirror} {suite} main\n"))
     };
     let main = line("Debian ", suite);
-    let main = main.context("apt knows no Debian mirror; this source needs Debian, after `apt-get update`")?;
+    let main = main.context("apt knows no Debian mirror; this source needs Debian")?;
     let updates = line("Debian-Security ", &format!("{suite}-security")).filter(|_| debian.security);
     shell.write_file(state.join("sources.list"), main + &updates.unwrap_or_default())?;
     shell.write_file(state.join("status"), "")?;
     for folder in [state.join("lists/partial"), state.join("none"), archives.join("partial")] {
         shell.create_dir(folder)?;
     }
-    // Hooks of the machine's configuration would act on the machine's own folders.
-    shell.write_file(
-        state.join("apt.conf"),
-        "#clear APT::Update;\n#clear DPkg;\n#clear Acquire::IndexTargets::deb::DEP-11;\n",
-    )?;
     let (state, archives) = (state.display(), archives.display());
     let settings = [
         format!("Dir::State={state}"),

@@ -1,6 +1,6 @@
 //! `--invoke`: a library's exports, called warm on every runtime, and several builds of it in one run.
 
-use crate::common::{Place, Ran, flags, in_repository, number, obtainable};
+use crate::common::{Place, Ran, Tool, flags, in_repository, must_run_all, number, obtainable};
 
 /// `spin(n)` takes `n * STEPS` dependent multiplications, and returns `n`.
 const SPIN: &str = r#"(module (global $sink (export "sink") (mut i32) (i32.const 1))
@@ -156,17 +156,14 @@ fn a_gate_on_two_builds_trips_on_the_slower_one_only() {
 
 #[test]
 fn the_rust_example_runs_against_its_native_library() {
-    // `.ci/install` puts a Rust with the WebAssembly target there.
-    let tools = in_repository("target/ci/tools/bin");
-    let place = Place::new();
+    let place = Place::with(&[Tool::RustForWasm]);
     let rustc = |more: &[&str]| {
-        let own = format!("{tools}/rustc");
-        let mut command = place.program(if std::path::Path::new(&own).exists() { &own } else { "rustc" });
+        let mut command = place.program("rustc");
         command.args(["--edition=2024", "--crate-type=cdylib", "-O", &in_repository("examples/rust/src/lib.rs")]);
         Ran::of(command.args(more))
     };
     let built = rustc(&["--target=wasm32-unknown-unknown", "-o", "words.wasm"]);
-    if built.err.contains("target may not be installed") && std::env::var_os("WASMGAUGE_TEST_ALL").is_none() {
+    if built.err.contains("target may not be installed") && !must_run_all() {
         return;
     }
     built.exits(0);

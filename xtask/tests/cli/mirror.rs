@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
-use crate::common::{Place, Ran, cache, in_repository};
+use crate::common::{Place, Ran, Tool, cache, in_repository};
 
 /// At the end of an answer, it keeps the connection open and silent.
 pub const STALL: &[u8] = b"<stall>";
@@ -96,7 +96,7 @@ impl Mirror {
             }
             zip.finish().unwrap();
         } else {
-            let stage = Place::new();
+            let stage = Place::with(&[Tool::Xz]);
             for file in files.split(' ') {
                 stage.script(file, "");
                 stage.write(file, contents);

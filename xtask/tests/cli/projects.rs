@@ -1,6 +1,6 @@
 //! Real projects as suites: C++, a library's own build, variants, input files, two versions, and `apps`.
 
-use crate::common::{Place, Ran, in_repository, number};
+use crate::common::{Place, Ran, Tool, in_repository, number};
 
 const ONCE: &str = "--runtime wasmtime --variant lime1 --rounds 1 --format csv";
 
@@ -18,7 +18,7 @@ fn digest_of_module(ran: &Ran) -> String {
 
 #[test]
 fn the_examples_in_cxx_and_with_cmake_are_measured() {
-    let place = Place::new();
+    let place = Place::with(&[Tool::Cmake, Tool::Make]);
     place.run("init words --example cpp").exits(0);
     let ran = place.run("bench --suite words --runtime wasmtime --rounds 1 --format csv --strict").exits(0);
     assert!(!ran.err.contains("nothing is printed"), "{}", ran.err);
@@ -57,7 +57,7 @@ fn cxx_output_is_checked_and_a_throw_is_named() {
 
 #[test]
 fn each_edit_rebuilds_a_make_project_and_nothing_else_does() {
-    let place = Place::new();
+    let place = Place::with(&[Tool::Make]);
     let library = "[library]\nsource = \"../lib\"\ncommands = [[\"make\"]]\nlink = [\"libit.a\"]\ninclude = [\".\"]";
     suite(&place, "s", &format!("inputs = [\"data/*\"]\n{library}"));
     // This Makefile does not know that its object depends on the header, and a native object lies beside it.

@@ -1,11 +1,19 @@
+mod tools;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use tools::Tool;
+
 pub type Row = HashMap<String, String>;
 
 /// An empty working folder.
-pub struct Place(tempfile::TempDir);
+pub struct Place {
+    folder: tempfile::TempDir,
+    /// The folders that come first on the `PATH` of its programs.
+    tools: Vec<PathBuf>,
+}
 
 pub struct Ran {
     pub code: Option<i32>,
@@ -26,15 +34,22 @@ pub fn cached(pattern: &str) -> PathBuf {
     glob::glob(&format!("{}/{pattern}", cache().display())).unwrap().next().expect(pattern).unwrap()
 }
 
+/// Whether every test must run whole, as in CI, even if that fails for want of a program or a permission.
+pub fn must_run_all() -> bool {
+    std::env::var_os("WASMGAUGE_TEST_ALL").is_some()
+}
+
+/// Whether this machine can install packages with `client`.
+fn has_client(client: &str) -> bool {
+    let on_debian = std::fs::read_to_string("/etc/os-release").is_ok_and(|text| text.contains("\nID=debian"));
+    must_run_all() || which::which(client).is_ok() && (client != "apt-get" || on_debian)
+}
+
 /// The runtimes that this machine's package clients can provide. CI has them all.
 pub fn obtainable() -> Vec<&'static str> {
     let clients = [("micromamba", vec!["node", "wasmer", "wasm2c"]), ("apt-get", vec!["wasmedge", "wazero"])];
-    let on_debian = std::fs::read_to_string("/etc/os-release").is_ok_and(|text| text.contains("\nID=debian"));
-    let usable = |client: &str| {
-        std::env::var_os("WASMGAUGE_TEST_ALL").is_some()
-            || which::which(client).is_ok() && (client != "apt-get" || on_debian)
-    };
-    ["wasmtime", "bun"].into_iter().chain(clients.into_iter().filter(|it| usable(it.0)).flat_map(|it| it.1)).collect()
+    let usable = clients.into_iter().filter(|(client, _)| has_client(client));
+    ["wasmtime", "bun"].into_iter().chain(usable.flat_map(|(_, runtimes)| runtimes)).collect()
 }
 
 pub fn flags(name: &str, values: &[&str]) -> String {
@@ -43,11 +58,17 @@ pub fn flags(name: &str, values: &[&str]) -> String {
 
 impl Place {
     pub fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("place").tempdir().unwrap())
+        Self::with(&[])
+    }
+
+    /// A place whose programs find `tools`.
+    pub fn with(tools: &[Tool]) -> Self {
+        let folder = tempfile::Builder::new().prefix("place").tempdir().unwrap();
+        Self { folder, tools: tools.iter().filter_map(|tool| tool.folder()).collect() }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -65,7 +86,10 @@ impl Place {
 
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env("WASMGAUGE_SOURCES", "packages").env("WASMGAUGE_CACHE_DIR", cache());
+        command.current_dir(self.folder.path()).env("WASMGAUGE_SOURCES", "packages").env("WASMGAUGE_CACHE_DIR", cache());
+        let of_machine = std::env::var_os("PATH").unwrap_or_default();
+        let path = self.tools.iter().cloned().chain(std::env::split_paths(&of_machine));
+        command.env("PATH", std::env::join_paths(path).unwrap());
         // No test may depend on this machine's neighbours.
         command.env("WASMGAUGE_WAIT", "0");
         command

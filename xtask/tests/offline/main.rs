@@ -1,6 +1,6 @@
 //! Drives the real binary where it needs no runtime and no network.
 
-#[allow(dead_code, reason = "the tests on real runtimes use the rest")]
+#[allow(dead_code, unused_imports, reason = "the tests on real runtimes use the rest")]
 #[path = "../common/mod.rs"]
 mod common;
 mod modules;
