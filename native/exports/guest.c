@@ -8,6 +8,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "keep_memory.h"
+
 static void *library;
 
 static _Noreturn void fail(const char *what, const char *detail)
@@ -124,6 +126,7 @@ int main(void)
 {
     char line[256], verb[8], word[201];
     unsigned long iterations;
+    keep_freed_memory();
     library = dlopen(library_path, RTLD_NOW | RTLD_LOCAL);
     if (library == NULL) {
         fail("with --invoke, --native must be a shared library: ", dlerror());

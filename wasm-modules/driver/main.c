@@ -6,6 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "keep_memory.h"
+
 enum { PROTOCOL_VERSION = 1 };
 
 __attribute__((weak)) int wg_setup(void) { return 0; }
@@ -105,6 +107,7 @@ static int fail(const char *why)
 int main(void)
 {
     char command[256];
+    keep_freed_memory();
     if (wg_take_input() != 0) {
         return fail("cannot take over standard input");
     }

@@ -2,6 +2,7 @@
 #include "prelude.h"
 
 int _crypto_ipcrypt_pick_best_implementation(void);
+void wg_refuse_small_order_keys(void);
 
 static unsigned char nothing[1];
 unsigned char *guard_page = nothing + 1;
@@ -54,6 +55,7 @@ int wg_setup(void)
     if (sodium_init() != 0) {
         return 1;
     }
+    wg_refuse_small_order_keys();
     /* 1.0.22-stable's sodium_init leaves this out, and native ipcrypt would run without the AES instructions. */
     return _crypto_ipcrypt_pick_best_implementation();
 }

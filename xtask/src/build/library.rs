@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use wasmparser::ValType;
 
 use super::module::Module;
-use super::{Builder, RECIPE_VERSION, zig};
+use super::{Builder, DRIVER, RECIPE_VERSION, zig};
 use crate::rewrite::calls::{BoundCall, BoundCalls, Value};
 use crate::support::escape::c_string;
 use crate::support::fault::CannotMeasure;
@@ -25,14 +25,15 @@ impl Builder<'_> {
     /// A program that speaks the protocol, and makes `calls` in `library`. Its digest is the library's.
     pub fn library_guest(&self, library: &Module, calls: &BoundCalls) -> Result<Module> {
         let source = source(&library.path, calls)?;
-        let key = [&*source, &self.zig.digest, RECIPE_VERSION, &assets::digest(GUEST)?];
+        let key = [&*source, &self.zig.digest, RECIPE_VERSION, &assets::digest(GUEST)?, &assets::digest(DRIVER)?];
         let entry = self.cache.slot("builds", "library-guest", &key).get_or_fill(|dir| {
             let _step = progress::step("building the caller of the native library");
             let fixed = assets::on_disk(self.cache, GUEST)?;
             std::fs::write(dir.join("calls.c"), &source)?;
-            let (include, guest) = (format!("-I{}", fixed.display()), fixed.join("guest.c").display().to_string());
-            zig::compile_here(self, dir, &["-O2", "-s", "-mcpu=baseline", &include, &guest, "calls.c", "-o", "program"])
-                .context(CannotMeasure)
+            let [own, of_driver] = [&fixed, &assets::on_disk(self.cache, DRIVER)?].map(|it| format!("-I{}", it.display()));
+            let guest = fixed.join("guest.c").display().to_string();
+            let words = ["-O2", "-s", "-mcpu=baseline", &own, &of_driver, &guest, "calls.c", "-o", "program"];
+            zig::compile_here(self, dir, &words).context(CannotMeasure)
         })?;
         Ok(Module { path: entry.dir.join("program"), ..library.clone() })
     }
