@@ -5,24 +5,28 @@
 
 mod analysis;
 pub mod compare;
-mod conditions;
-pub mod import;
+pub mod conditions;
+mod labels;
+mod measure;
 pub mod merge;
 mod note;
+pub mod probe;
 pub mod profile;
-pub mod quiet;
+mod quantity;
 pub mod report;
 pub mod run;
 mod selection;
-mod stats;
+pub mod stats;
+mod store;
 mod table;
-pub mod timing;
 mod views;
 mod warning;
-mod words;
+pub mod words;
 
 pub use analysis::{Analysis, CellResult};
+pub use measure::Measure;
+pub use quantity::{Amount, Estimate, Nanos, Ratio};
 pub use selection::{Selection, Spec, unknown, version_order};
-pub use stats::Estimate;
 pub use table::{Format, Table};
 pub use views::View;
+pub use warning::Warning;

@@ -1,9 +1,10 @@
 //! Time by function on two sides, and each function's share of the gap between them.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::quantity::{Nanos, Ratio};
 use crate::table::{Builder, Table, Value};
-use crate::words::percent;
 
 /// People are shown this many functions, and the sum of the others.
 const SHOWN: usize = 15;
@@ -16,8 +17,8 @@ const LEAST_GAP: f64 = 0.02;
 #[derive(Clone, Debug)]
 pub struct Profile {
     label: String,
-    by_function: BTreeMap<String, f64>,
-    measured: f64,
+    by_function: BTreeMap<String, Nanos>,
+    measured: Nanos,
 }
 
 /// A profile, and the one that it is set against.
@@ -32,29 +33,30 @@ pub struct Gap {
 /// A function's time on each side that has it.
 struct Row {
     function: String,
-    head: Option<f64>,
-    base: Option<f64>,
+    head: Option<Nanos>,
+    base: Option<Nanos>,
 }
 
 impl Profile {
-    /// All in nanoseconds. `measured` is the time of an iteration with no names and no sampling.
-    pub fn new(label: String, by_function: BTreeMap<String, f64>, measured: f64) -> Self {
+    /// `measured` is the time of an iteration with no names and no sampling.
+    pub fn new(label: String, by_function: BTreeMap<String, Nanos>, measured: Nanos) -> Self {
         Self { label, by_function, measured }
     }
 
-    fn total(&self) -> f64 {
-        self.by_function.values().sum()
+    fn total(&self) -> Nanos {
+        Nanos(self.by_function.values().map(|time| time.0).sum())
     }
 }
 
 impl Row {
-    fn excess(&self) -> f64 {
-        self.head.unwrap_or(0.0) - self.base.unwrap_or(0.0)
+    /// How much longer the head takes in this function. It is negative where the head is faster.
+    fn excess(&self) -> Nanos {
+        Nanos(self.head.unwrap_or_default().0 - self.base.unwrap_or_default().0)
     }
 }
 
-fn in_words(nanos: f64) -> String {
-    Value::Nanos(nanos).for_people()
+fn in_words(time: Nanos) -> String {
+    Value::Nanos(time).for_people()
 }
 
 impl Gap {
@@ -68,9 +70,9 @@ impl Gap {
     }
 
     /// How much longer the head takes, if that is enough to divide.
-    fn size(&self) -> Option<f64> {
+    fn size(&self) -> Option<Nanos> {
         let base = self.base.as_ref()?.total();
-        Some(self.head.total() - base).filter(|gap| gap.abs() >= LEAST_GAP * base)
+        Some(Nanos(self.head.total().0 - base.0)).filter(|gap| gap.0.abs() >= LEAST_GAP * base.0)
     }
 
     /// The largest share of the gap first.
@@ -82,14 +84,14 @@ impl Gap {
             base: self.base.as_ref().and_then(|base| base.by_function.get(function).copied()),
         };
         let mut rows: Vec<Row> = functions.into_iter().map(row).collect();
-        let direction = self.size().map_or(1.0, f64::signum);
-        rows.sort_by(|a, b| (direction * b.excess()).total_cmp(&(direction * a.excess())));
+        let direction = self.size().map_or(1.0, |gap| gap.0.signum());
+        rows.sort_by_key(|row| Reverse(Nanos(direction * row.excess().0)));
         rows
     }
 
     /// Each function with its share of the gap, if the head is slower than native.
-    pub fn shares_of_slowness(&self) -> impl Iterator<Item = (String, f64)> {
-        let gap = self.size().filter(|gap| self.base_is_native && *gap > 0.0);
+    pub fn shares_of_slowness(&self) -> impl Iterator<Item = (String, Ratio)> {
+        let gap = self.size().filter(|gap| self.base_is_native && gap.0 > 0.0);
         self.rows().into_iter().filter_map(move |row| Some((row.function.clone(), row.excess() / gap?)))
     }
 
@@ -99,10 +101,10 @@ impl Gap {
             (Some(row), Some(gap)) => format!(
                 "In {}, {:.0}% of the change is in `{}`, which went from {} to {}.",
                 self.test,
-                100.0 * row.excess() / gap,
+                100.0 * (row.excess() / gap).0,
                 row.function,
-                in_words(row.base.unwrap_or(0.0)),
-                in_words(row.head.unwrap_or(0.0))
+                in_words(row.base.unwrap_or_default()),
+                in_words(row.head.unwrap_or_default())
             ),
             _ => format!("In {}, the change is too small to find in a function.", self.test),
         }
@@ -110,13 +112,13 @@ impl Gap {
 
     /// Reasons to distrust the rows. The table repeats them.
     pub fn warnings(&self) -> Vec<String> {
-        let off = self.sides().filter(|side| (side.total() / side.measured - 1.0).abs() > TOLERANCE);
+        let off = self.sides().filter(|side| !(side.total() / side.measured).is_within(TOLERANCE));
         let warn = |side: &Profile| {
             format!(
                 "the rows of {} add up to {} against its measured time: the machine is noisy, or the runtime was kept \
                  from inlining so that each function has its own time",
                 side.label,
-                percent(side.total() / side.measured)
+                (side.total() / side.measured).as_change()
             )
         };
         off.map(warn).collect()
@@ -126,7 +128,7 @@ impl Gap {
     pub fn folded(&self) -> String {
         let frame = |name: &str| name.replace(|letter: char| letter == ';' || letter.is_control(), " ");
         let lines = self.sides().flat_map(|side| {
-            let line = move |(function, nanos): (&String, &f64)| {
+            let line = move |(function, Nanos(nanos)): (&String, &Nanos)| {
                 format!("{};{} {:.0}\n", frame(&side.label), frame(function), 1000.0 * nanos)
             };
             side.by_function.iter().map(line)
@@ -137,11 +139,11 @@ impl Gap {
     /// A row for each function. People get those that differ most either way.
     pub fn table(&self) -> Table {
         let rows = self.rows();
-        let mut sizes: Vec<f64> = rows.iter().map(|row| row.excess().abs()).collect();
+        let mut sizes: Vec<f64> = rows.iter().map(|row| row.excess().0.abs()).collect();
         sizes.sort_by(|a, b| b.total_cmp(a));
         let (mut shown, others): (Vec<Row>, Vec<Row>) =
-            self.rows().into_iter().partition(|row| sizes.get(SHOWN).is_none_or(|limit| row.excess().abs() > *limit));
-        let sum = |side: fn(&Row) -> Option<f64>| others.iter().filter_map(side).reduce(|sum, nanos| sum + nanos);
+            self.rows().into_iter().partition(|row| sizes.get(SHOWN).is_none_or(|limit| row.excess().0.abs() > *limit));
+        let sum = |side: fn(&Row) -> Option<Nanos>| others.iter().filter_map(side).reduce(|a, b| Nanos(a.0 + b.0));
         let rest = Row {
             function: format!("({} others)", others.len()),
             head: sum(|row| row.head),
@@ -153,7 +155,7 @@ impl Gap {
 
     fn table_of(&self, rows: &[Row]) -> Table {
         let share = |row: &Row| Some(row.excess() / self.size()?);
-        let base = |row: &Row| row.base.map(Value::Nanos);
+        let base = |row: &Row| row.base;
         let against = self.base.as_ref().map(|base| format!(" against {}", base.label)).unwrap_or_default();
         let totals = self.sides().map(|side| {
             format!(
@@ -170,14 +172,14 @@ impl Gap {
         Builder::new(format!("Time by function, an iteration of {}: {}{against}", self.test, self.head.label), rows)
             .shown("function", |row| row.function.chars().take(60).collect::<String>())
             .data("function", |row| &*row.function)
-            .shown("time", |row| row.head.map(Value::Nanos))
-            .data("nanos", |row| row.head.map(Value::Nanos))
+            .shown("time", |row| row.head)
+            .data("nanos", |row| row.head)
             .shown(if self.base_is_native { "native" } else { "base" }, base)
             .data("native_nanos", |row| base(row).filter(|_| self.base_is_native))
             .shown("share of the gap", |row| {
-                share(row).map(|it| Value::Figure(format!("{}%", (100.0 * it).round() as i64), it))
+                share(row).map(|Ratio(it)| Value::Figure(format!("{}%", (100.0 * it).round() as i64), it))
             })
-            .data("excess", |row| share(row).map(Value::Ratio))
+            .data("excess", share)
             .when(!self.base_is_native, |table| table.data("base_nanos", base))
             .notes(totals)
             .notes(one_sided.then(|| inlined.to_owned()))

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Result, anyhow, ensure};
 use glob::{MatchOptions, Pattern};
+use serde::{Deserialize, Serialize};
 
 use crate::run::{Cell, Test};
 use crate::words::distinct;
@@ -23,7 +24,7 @@ pub struct Selection {
 }
 
 /// `NAME[@VERSION][:MODE]`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Spec {
     /// The runtime's name, in lower case.
     pub runtime: String,
@@ -64,7 +65,7 @@ impl fmt::Display for Spec {
 impl Spec {
     /// The cells that this names. `46` stands for `46.0.1` unless a version is exactly `46`, and `latest` for
     /// the newest release among them.
-    pub(crate) fn find<'a>(&self, cells: &[&'a Cell]) -> Result<Vec<&'a Cell>> {
+    pub fn find<'a>(&self, cells: &[&'a Cell]) -> Result<Vec<&'a Cell>> {
         let mut found = keep(cells, "runtime", &self.runtime, |cell| &cell.runtime)?;
         if let Some(version) = &self.version {
             let kind = format!("{} version", self.runtime);

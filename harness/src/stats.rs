@@ -1,65 +1,37 @@
-//! Means of log ratios and their intervals, with rounds as the unit of replication.
+//! Medians, and means of logarithms with their intervals, with rounds as the unit of replication.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use crate::words::percent;
+use crate::quantity::{Estimate, Log};
 
 /// The chance that an interval misses.
-pub(crate) const ALPHA: f64 = 0.05;
+const ALPHA: f64 = 0.05;
+
+/// What one round found for one test, as a logarithm.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RoundLog {
+    pub round: u32,
+    pub log: Log,
+}
 
 /// One test's logarithm in each round that measured it, in the order of rounds.
-pub(crate) type Series = [(u32, f64)];
-
-/// A ratio and its 95% interval. A run of one round gives no interval.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Estimate {
-    /// The ratio itself: a geometric mean.
-    pub value: f64,
-    /// The low and the high end.
-    pub interval: Option<(f64, f64)>,
-}
-
-impl Estimate {
-    /// Whether the whole interval is below `limit`.
-    pub(crate) fn below(&self, limit: f64) -> bool {
-        self.interval.is_some_and(|(_, high)| high < limit)
-    }
-
-    /// Whether the whole interval is above `limit`.
-    pub(crate) fn above(&self, limit: f64) -> bool {
-        self.interval.is_some_and(|(low, _)| low > limit)
-    }
-
-    /// Whether the ratio differs from 1 beyond noise, and by more than the fraction `least`.
-    pub fn differs(&self, least: f64) -> bool {
-        (self.below(1.0) || self.above(1.0)) && (self.value - 1.0).abs() > least
-    }
-
-    /// Whether the two intervals have no value in common.
-    pub fn is_apart_from(&self, other: &Self) -> bool {
-        other.interval.is_some_and(|(low, high)| self.below(low) || self.above(high))
-    }
-
-    /// The ratio as a change in time, such as `+4.2% (+3.1% to +5.3%)`.
-    pub fn as_change(&self) -> String {
-        let interval = self.interval.map(|(low, high)| format!(" ({} to {})", percent(low), percent(high)));
-        percent(self.value) + &interval.unwrap_or_default()
-    }
-}
+pub(crate) type Series = [RoundLog];
 
 /// An [`Estimate`] on the log scale, where variances add.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LogMean {
-    pub mean: f64,
+    mean: f64,
     spread: Option<Spread>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Spread {
+    /// The variance of the mean.
     variance: f64,
+    /// The degrees of freedom of that variance.
     freedom: f64,
 }
 
@@ -122,7 +94,7 @@ impl LogMean {
         }
         let mean = terms.iter().map(|term| term.weight * average(term.series)).sum();
         let (replicated, single): (Vec<Term>, Vec<Term>) = terms.iter().partition(|term| term.series.len() > 1);
-        let rounds = Rounds::of(&replicated);
+        let rounds = RoundIndex::of(&replicated);
         let spread = match replicated.is_empty() {
             true => Spread { variance: 0.0, freedom: 1.0 },
             false => Spread { variance: variance(&replicated, &rounds), freedom: freedom(&replicated, &rounds) },
@@ -134,28 +106,28 @@ impl LogMean {
         })
     }
 
-    /// The ratio with its 95% interval.
-    pub fn ratio(&self) -> Estimate {
-        self.ratio_among(1)
+    /// The geometric mean with its 95% interval.
+    pub fn estimate<Quantity: From<f64>>(&self) -> Estimate<Quantity> {
+        self.estimate_among(1)
     }
 
-    /// The ratio with an interval so wide that `comparisons` such intervals all hold in 95% of runs (Bonferroni).
-    pub fn ratio_among(&self, comparisons: usize) -> Estimate {
+    /// The same with an interval so wide that `comparisons` such intervals all hold in 95% of runs (Bonferroni).
+    pub fn estimate_among<Quantity: From<f64>>(&self, comparisons: usize) -> Estimate<Quantity> {
         let interval = self.spread.map(|spread| {
             let reach = student(ALPHA / comparisons.max(1) as f64, spread.freedom) * spread.variance.sqrt();
-            ((self.mean - reach).exp(), (self.mean + reach).exp())
+            ((self.mean - reach).exp().into(), (self.mean + reach).exp().into())
         });
-        Estimate { value: self.mean.exp(), interval }
+        Estimate { value: self.mean.exp().into(), interval }
     }
 }
 
 fn average(series: &Series) -> f64 {
-    series.iter().map(|point| point.1).sum::<f64>() / series.len() as f64
+    series.iter().map(|it| it.log.0).sum::<f64>() / series.len() as f64
 }
 
 fn variance_between_rounds(series: &Series) -> f64 {
     let mean = average(series);
-    series.iter().map(|(_, value)| (value - mean).powi(2)).sum::<f64>() / (series.len() as f64 - 1.0)
+    series.iter().map(|it| (it.log.0 - mean).powi(2)).sum::<f64>() / (series.len() as f64 - 1.0)
 }
 
 /// The mean variance between rounds of those `tests` that have several, if there are enough to take it as known.
@@ -179,12 +151,12 @@ fn weighted<'a>(tests: impl IntoIterator<Item = &'a Series>, total: f64) -> Vec<
     tests.iter().map(|&series| Term { weight: total / tests.len() as f64, series }).collect()
 }
 
-/// The rounds that any of some tests has, in order.
-struct Rounds(Vec<u32>);
+/// The rounds that any of some tests has, in order, so that each has a place in a vector or a matrix.
+struct RoundIndex(Vec<u32>);
 
-impl Rounds {
+impl RoundIndex {
     fn of(terms: &[Term]) -> Self {
-        let mut rounds: Vec<u32> = terms.iter().flat_map(|term| term.series).map(|&(round, _)| round).collect();
+        let mut rounds: Vec<u32> = terms.iter().flat_map(|term| term.series).map(|it| it.round).collect();
         rounds.sort_unstable();
         rounds.dedup();
         Self(rounds)
@@ -201,13 +173,13 @@ impl Rounds {
 
 /// The variance of the weighted sum. All tests of a round share its processes, so their residuals are added up
 /// before they are squared. For a single test this is the usual s² / n.
-fn variance(terms: &[Term], rounds: &Rounds) -> f64 {
+fn variance(terms: &[Term], rounds: &RoundIndex) -> f64 {
     let mut residuals = vec![0.0; rounds.count()];
     for &Term { weight, series } in terms {
         let (n, mean) = (series.len() as f64, average(series));
         let scale = weight / (n * (n - 1.0)).sqrt();
-        for &(round, value) in series {
-            residuals[rounds.place(round)] += scale * (value - mean);
+        for &RoundLog { round, log } in series {
+            residuals[rounds.place(round)] += scale * (log.0 - mean);
         }
     }
     residuals.iter().map(|residual| residual * residual).sum()
@@ -219,7 +191,7 @@ fn variance(terms: &[Term], rounds: &Rounds) -> f64 {
 /// That variance is a sum of squares of the rounds' residuals. With C their covariance, it has the mean tr(C) and the
 /// variance 2 tr(C²). The scaled chi-square with the same two moments has tr(C)² / tr(C²) degrees of freedom:
 /// Satterthwaite (1946), "An approximate distribution of estimates of variance components".
-fn freedom(terms: &[Term], rounds: &Rounds) -> f64 {
+fn freedom(terms: &[Term], rounds: &RoundIndex) -> f64 {
     let size = rounds.count();
     if terms.iter().all(|term| term.series.len() == size) {
         return size as f64 - 1.0;
@@ -233,13 +205,13 @@ fn freedom(terms: &[Term], rounds: &Rounds) -> f64 {
 
 /// The covariance of the rounds' residuals, if tests are independent. A test of n rounds with the variance σ² adds
 /// σ² (I − 1/n) among its own rounds, times the square of its scale in [`variance`].
-fn residual_covariance(terms: &[Term], rounds: &Rounds) -> Vec<Vec<f64>> {
+fn residual_covariance(terms: &[Term], rounds: &RoundIndex) -> Vec<Vec<f64>> {
     let noise = noise_by_round_count(terms, rounds.count());
     let mut covariance = vec![vec![0.0; rounds.count()]; rounds.count()];
     for &Term { weight, series } in terms {
         let n = series.len() as f64;
         let share = noise[series.len()] * weight * weight / (n * (n - 1.0));
-        let places: Vec<usize> = series.iter().map(|&(round, _)| rounds.place(round)).collect();
+        let places: Vec<usize> = series.iter().map(|it| rounds.place(it.round)).collect();
         for &row in &places {
             covariance[row][row] += share;
             for &column in &places {
@@ -277,9 +249,17 @@ fn student(alpha: f64, freedom: f64) -> f64 {
     })
 }
 
-/// The median of `values`, which it reorders.
-pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
+/// The median, which for an even number of values is halfway between the middle two.
+pub fn median<Quantity: From<f64> + Into<f64>>(values: impl IntoIterator<Item = Quantity>) -> Option<Quantity> {
+    let mut values: Vec<f64> = values.into_iter().map(Into::into).collect();
     values.sort_unstable_by(f64::total_cmp);
     let upper = *values.get(values.len() / 2)?;
-    Some(f64::midpoint(values[(values.len() - 1) / 2], upper))
+    Some(f64::midpoint(values[(values.len() - 1) / 2], upper).into())
+}
+
+/// The least of `values` that `percent` of them do not exceed (the nearest-rank percentile).
+pub fn percentile<Value: Copy + Ord>(values: impl IntoIterator<Item = Value>, percent: usize) -> Option<Value> {
+    let mut values: Vec<Value> = values.into_iter().collect();
+    values.sort_unstable();
+    values.get((percent * values.len()).div_ceil(100).saturating_sub(1)).copied()
 }

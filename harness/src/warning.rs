@@ -2,81 +2,70 @@
 
 use std::fmt;
 
-use crate::conditions::Mismatch;
-use crate::words::{count, list, percent};
+use serde::{Deserialize, Serialize};
 
-/// A reason to distrust figures. Its words fit after `Warning: `, and say what to do where anything can be done.
-#[derive(Clone, Debug)]
-pub(crate) enum Warning {
-    /// One that a manifest holds, already in words.
-    Stored(String),
-    Unfinished,
+use crate::conditions::Difference;
+use crate::quantity::Ratio;
+use crate::words::{count, list};
+
+/// A reason to distrust figures. A manifest stores those that only measuring, merging or importing can find; the others
+/// follow from the samples. The words fit after `Warning: `, and say what to do where anything can be done.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+#[allow(missing_docs, reason = "the words of each are below")]
+pub enum Warning {
+    // Found while measuring.
+    CannotPin,
+    MemoryCapped { mib: u64 },
+    PrintsNothing { tests: Vec<String> },
+    PrintsOnlyItsFigure,
+    NotVerified,
+    NothingToCheckAgainst,
+    FirstRunLonger { tests: Vec<String> },
+    StubbedImports { imports: Vec<String> },
+    ChangesInput { tests: Vec<String> },
+    MostlyCall { tests: Vec<String> },
+    NotInEveryVersion { tests: Vec<String> },
+    VersionsDiffer { tests: Vec<String> },
+    FixedDuration { seconds: f64 },
+    ArchivePassedOver { runtime: String, why: String },
+
+    // Found by merging or by importing.
     SaveInterrupted,
-    ControlOff {
-        control: String,
-        slowdown: f64,
-    },
-    SharedCore {
-        releases: Vec<String>,
-        beside_quiet: bool,
-    },
-    BeatsNative {
-        test: String,
-        winners: Vec<(String, f64)>,
-    },
-    NeverSettled {
-        releases: Vec<String>,
-        tests: Vec<String>,
-    },
-    /// Each cell with the share of its time that is not the program's.
-    MostlyLoading(Vec<(String, f64)>),
+    UnfinishedPart { runtimes: Vec<String> },
+    MissingShards { indices: Vec<u32>, count: u32 },
+    MixedCpus { cpus: Vec<String> },
+    InexactCommand,
+    NoTimeToCompare { tests: Vec<String> },
+    InOneCell { tests: Vec<String> },
+    FailedRepeats { cases: Vec<String> },
+    Rounded { runtime: String },
+    // One that came as a finished sentence.
+    Quoted { words: String },
 
-    // Of a comparison.
-    Differing(Mismatch),
-    InRun(Side, Box<Warning>),
-    Unmatched {
-        side: Side,
-        cells: Vec<String>,
-    },
-    FewerTests {
-        shared: usize,
-    },
-    NotMeasured {
-        cell: String,
-    },
+    // Found in the samples.
+    Unfinished,
+    ControlOff { control: String, slowdown: Ratio },
+    SharedCore { releases: Vec<String>, beside_quiet: bool },
+    BeatsNative { test: String, slowdowns: Vec<(String, Ratio)> },
+    NeverSettled { releases: Vec<String>, tests: Vec<String> },
+    MostlyLoading { shares: Vec<(String, Ratio)> },
+
+    // Found by comparing.
+    RunsDiffer { difference: Difference },
+    InRun { side: Side, warning: Box<Warning> },
+    Unmatched { side: Side, cells: Vec<String> },
+    FewerTests { shared: usize },
+    NoBase { cell: String },
     BetweenRuns,
     NoNative,
     OtherNative,
-
-    // Of a merge.
-    UnfinishedPart {
-        runtimes: Vec<String>,
-    },
-    MissingShards {
-        indices: Vec<u32>,
-        count: u32,
-    },
-    MixedCpus(Vec<String>),
-    InexactCommand,
-
-    // Of an import.
-    LeftOut {
-        tests: Vec<String>,
-    },
-    InOneCell {
-        tests: Vec<String>,
-    },
-    FailedRuns {
-        cases: Vec<String>,
-    },
-    Rounded {
-        runtime: String,
-    },
 }
 
 /// One of the two things that are compared.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Side {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Side {
     OldRun,
     NewRun,
     Base,
@@ -97,16 +86,95 @@ impl fmt::Display for Side {
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Stored(words) => f.write_str(words),
-            Self::Unfinished => f.write_str("the run is unfinished: repeat the command that started it"),
+            Self::CannotPin => f.write_str("this system cannot pin a process to a core, so expect wider intervals"),
+            Self::MemoryCapped { mib } => write!(
+                f,
+                "memory is capped at {mib} MiB: a test that cannot allocate may skip work and still print the right \
+                 output"
+            ),
+            Self::PrintsNothing { tests } => write!(
+                f,
+                "nothing is printed by {}, so the work is unchecked and may differ between builds: print or return a \
+                 result",
+                list(tests)
+            ),
+            Self::PrintsOnlyItsFigure => {
+                f.write_str("the program prints only its figure, so its work is unchecked: print a result too")
+            }
+            Self::NotVerified => {
+                f.write_str("outputs are unchecked (--no-verify), so the work may differ between cells")
+            }
+            Self::NothingToCheckAgainst => {
+                f.write_str("the output is unchecked, since only one cell ran: add --native or another runtime")
+            }
+            Self::FirstRunLonger { tests } => write!(
+                f,
+                "the first run of {} took far longer than the next, and only later ones are timed: make sure that \
+                 they do not skip work because of what the first one left behind",
+                list(tests)
+            ),
+            Self::StubbedImports { imports } => write!(
+                f,
+                "these imports do nothing and give zeros, so the work may differ from that in a real host: {}",
+                imports.join(", ")
+            ),
+            Self::ChangesInput { tests } => write!(
+                f,
+                "the input is changed by {}, and each call gets it as the last one left it: make sure that this is \
+                 the work that you mean, or let the export copy it first",
+                list(tests)
+            ),
+            Self::MostlyCall { tests } => write!(
+                f,
+                "{} takes so little that the call itself may be over 2% of its time: give it more work, unless calls \
+                 are what you measure",
+                list(tests)
+            ),
+            Self::NotInEveryVersion { tests } => write!(f, "left out, since not every version has it: {}", list(tests)),
+            Self::VersionsDiffer { tests } => write!(
+                f,
+                "the output of {} differs between the versions, so a change there may be other work and not other speed",
+                list(tests)
+            ),
+            Self::FixedDuration { seconds } => write!(
+                f,
+                "the program runs for {seconds:.2} s on every runtime. If it stops by the clock, these slowdowns mean \
+                 nothing: pass --reported-rate with a pattern for the score that it prints"
+            ),
+            Self::ArchivePassedOver { runtime, why } => write!(f, "passed over {runtime} {why}"),
+
             Self::SaveInterrupted => f.write_str(
                 "writing this folder was interrupted, so it lacks rows: delete it, then merge or import again",
             ),
+            Self::UnfinishedPart { runtimes } => write!(f, "the run of {} is unfinished", list(runtimes)),
+            Self::MissingShards { indices, count } => {
+                write!(f, "missing shards: {}", list(indices.iter().map(|index| format!("{index}/{count}"))))
+            }
+            Self::MixedCpus { cpus } => {
+                write!(f, "the parts were measured on different CPUs, so their cells do not compare: {}", list(cpus))
+            }
+            Self::InexactCommand => f.write_str(
+                "no one `bench` command selects exactly the cells of this merged run, so repeating it measures \
+                 others too; to get the same cells, repeat each part and merge again",
+            ),
+            Self::NoTimeToCompare { tests } => write!(
+                f,
+                "left out, since native or all runtimes have no time for it, or a time of zero: {}",
+                list(tests)
+            ),
+            Self::InOneCell { tests } => write!(f, "left out, since no two cells have a time for it: {}", list(tests)),
+            Self::FailedRepeats { cases } => write!(f, "some repeats failed, and count nowhere: {}", list(cases)),
+            Self::Rounded { runtime } => {
+                write!(f, "{runtime} has times in short scientific notation, which a spreadsheet may have rounded")
+            }
+            Self::Quoted { words } => f.write_str(words),
+
+            Self::Unfinished => f.write_str("the run is unfinished: repeat the command that started it"),
             Self::ControlOff { control, slowdown } => write!(
                 f,
                 "{control} is {} off, though it runs the same code as native: \
                  other figures may be off by as much; measure again on a quieter machine",
-                percent(*slowdown)
+                slowdown.as_change()
             ),
             Self::SharedCore { releases, beside_quiet } => write!(
                 f,
@@ -115,10 +183,10 @@ impl fmt::Display for Warning {
                 list(releases),
                 if *beside_quiet { ", and they are set against the `quiet` cells on all samples of both" } else { "" }
             ),
-            Self::BeatsNative { test, winners } => write!(
+            Self::BeatsNative { test, slowdowns } => write!(
                 f,
                 "{test} runs faster than native in {}: check that both builds do the same work",
-                list(winners.iter().map(|(cell, slowdown)| format!("{cell} ({slowdown:.2})")))
+                list(slowdowns.iter().map(|(cell, slowdown)| format!("{cell} ({:.2})", slowdown.0)))
             ),
             Self::NeverSettled { releases, tests } => write!(
                 f,
@@ -126,19 +194,20 @@ impl fmt::Display for Warning {
                 list(releases),
                 list(tests)
             ),
-            Self::MostlyLoading(cells) => write!(
+            Self::MostlyLoading { shares } => write!(
                 f,
                 "most of the time goes to start-up and loading in {}, so the slowdown says little of the code's \
                  speed: see the column `run`, give the program more work, or call an export with --invoke",
-                list(cells.iter().map(|(cell, share)| format!("{cell} ({:.0}%)", 100.0 * share)))
+                list(shares.iter().map(|(cell, share)| format!("{cell} ({:.0}%)", 100.0 * share.0)))
             ),
-            Self::Differing(mismatch) => mismatch.fmt(f),
-            Self::InRun(side, warning) => write!(f, "in {side}, {warning}"),
+
+            Self::RunsDiffer { difference } => difference.fmt(f),
+            Self::InRun { side, warning } => write!(f, "in {side}, {warning}"),
             Self::Unmatched { side, cells } => write!(f, "only in {side}, and so not compared: {}", list(cells)),
             Self::FewerTests { shared } => {
                 write!(f, "the runs share only {}, and the change is over those", count(*shared, "test"))
             }
-            Self::NotMeasured { cell } => write!(f, "{cell} has no result to compare against, and so is not judged"),
+            Self::NoBase { cell } => write!(f, "{cell} has no result to compare against, and so is not judged"),
             Self::BetweenRuns => f.write_str(
                 "two runs can differ by a few percent for reasons that no interval sees; \
                  to judge so small a change, measure both builds in one run",
@@ -150,27 +219,6 @@ impl fmt::Display for Warning {
                 "the runs have different native builds, so their slowdowns do not compare, and no yardstick in common, \
                  so no change is given; measure both anew on one CPU, or in one run and compare with --base and --head",
             ),
-            Self::UnfinishedPart { runtimes } => write!(f, "the run of {} is unfinished", list(runtimes)),
-            Self::MissingShards { indices, count } => {
-                write!(f, "missing shards: {}", list(indices.iter().map(|index| format!("{index}/{count}"))))
-            }
-            Self::MixedCpus(cpus) => {
-                write!(f, "the parts were measured on different CPUs, so their cells do not compare: {}", list(cpus))
-            }
-            Self::InexactCommand => f.write_str(
-                "no one `bench` command selects exactly the cells of this merged run, so repeating it measures \
-                 others too; to get the same cells, repeat each part and merge again",
-            ),
-            Self::LeftOut { tests } => write!(
-                f,
-                "left out, since native or all runtimes have no time for it, or a time of zero: {}",
-                list(tests)
-            ),
-            Self::InOneCell { tests } => write!(f, "left out, since no two cells have a time for it: {}", list(tests)),
-            Self::FailedRuns { cases } => write!(f, "some repeats failed, and count nowhere: {}", list(cases)),
-            Self::Rounded { runtime } => {
-                write!(f, "{runtime} has times in short scientific notation, which a spreadsheet may have rounded")
-            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The small phrases that notes, warnings and findings are made of.
+//! The small phrases that notes, warnings and findings are made of, and the orderings that keep them stable.
 
 use std::fmt::Display;
 
@@ -10,13 +10,8 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// A ratio as a change, such as `+4.2%`.
-pub(crate) fn percent(ratio: f64) -> String {
-    format!("{:+.1}%", (ratio - 1.0) * 100.0)
-}
-
 /// `a, b and c`, or `a, b, c, d and 9 more`.
-pub(crate) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     if items.len() > LISTED + 1 {
         let rest = items.split_off(LISTED);
@@ -40,7 +35,7 @@ pub(crate) fn shortened(text: &str, most: usize) -> String {
 }
 
 /// Groups `items` by `key`, keeping the order in which keys first appear.
-pub(crate) fn group_by<Item, Key: Clone + Eq + std::hash::Hash>(
+pub fn group_by<Item, Key: Clone + Eq + std::hash::Hash>(
     items: impl IntoIterator<Item = Item>,
     key: impl Fn(&Item) -> Key,
 ) -> Vec<(Key, Vec<Item>)> {
@@ -58,7 +53,7 @@ pub(crate) fn group_by<Item, Key: Clone + Eq + std::hash::Hash>(
 }
 
 /// `items` without repeats, in their first order.
-pub(crate) fn distinct<Item: Clone + Eq + std::hash::Hash>(items: impl IntoIterator<Item = Item>) -> Vec<Item> {
+pub fn distinct<Item: Clone + Eq + std::hash::Hash>(items: impl IntoIterator<Item = Item>) -> Vec<Item> {
     let mut seen = std::collections::HashSet::new();
     items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }

@@ -4,6 +4,7 @@ mod build;
 mod catalog;
 mod fetch;
 mod measure;
+mod module;
 mod pipeline;
 mod plan;
 mod platform;

@@ -1,49 +1,40 @@
-//! The difference between two cells, and the word for it.
+//! The change in time from one cell to another, and the verdict on it.
 
 use std::fmt;
 
-use super::cell::CellResult;
-use super::core::{self, Core};
-use super::test_result::{Figures, TestResult};
-use crate::stats::{Estimate, LogMean, Series};
+use super::cell_result::CellResult;
+use super::core_state::{CoreState, mean_allowance};
+use super::test_result::{RoundValues, TestResult};
+use crate::quantity::{Estimate, Ratio};
+use crate::stats::{LogMean, Series};
 
 /// Where the user states no margin, a change within this fraction is no change.
-pub(crate) const MARGIN: f64 = 0.02;
+pub(crate) const DEFAULT_MARGIN: f64 = 0.02;
 
-/// Two idle values within this fraction are the same.
-const SAME_IDLE_VALUE: f64 = 0.03;
-
-/// What two cells have in common, which decides how they can be compared.
+/// What two cells are compared by. It depends on what their runs have in common.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Basis {
-    /// One run. Within a group, the rounds are paired.
+    /// Their slowdowns within one run. Cells of one group are compared round by round.
     OneRun,
-    /// Two runs of the same native build.
+    /// Their slowdowns in two runs that have the same native build.
     Slowdowns,
-    /// Two runs that read the probe, in units of its yardstick.
-    PacedTimes,
-    /// Two runs with neither.
+    /// Their times divided by the yardstick, in two runs that both read the probe on one CPU model.
+    TimesInYardsticks,
+    /// Their plain times, in two runs that have neither in common.
     Times,
 }
 
 impl Basis {
-    fn series(self, figures: &Figures) -> &Series {
+    fn series(self, values: &RoundValues) -> &Series {
         match self {
-            Self::OneRun | Self::Slowdowns => &figures.ratios,
-            Self::PacedTimes => &figures.paced_times,
-            Self::Times => &figures.times,
-        }
-    }
-
-    /// The word in the column `basis`.
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::OneRun | Self::Slowdowns => "slowdown",
-            Self::PacedTimes | Self::Times => "time",
+            Self::OneRun | Self::Slowdowns => &values.ratios,
+            Self::TimesInYardsticks => &values.times_in_yardsticks,
+            Self::Times => &values.times,
         }
     }
 }
 
+/// What a change's interval allows one to say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Faster,
@@ -54,33 +45,31 @@ pub(crate) enum Verdict {
 }
 
 impl Verdict {
+    /// `margin` is a fraction: 0.02 is 2%.
     pub fn of(change: Estimate, margin: f64) -> Self {
-        if change.above(1.0 - margin) && change.below(1.0 + margin) {
+        if change.is_above(Ratio(1.0 - margin)) && change.is_below(Ratio(1.0 + margin)) {
             Self::Same
-        } else if change.below(1.0) {
+        } else if change.is_below(Ratio::ONE) {
             Self::Faster
-        } else if change.above(1.0) {
+        } else if change.is_above(Ratio::ONE) {
             Self::Slower
         } else {
             Self::Unsure
         }
     }
 
-    /// A change is real only if it holds up among this many `comparisons`.
+    /// The verdict on one of several `comparisons`. Each is another chance for noise to look like a change, so
+    /// `Faster` and `Slower` take an interval that allows for their number. `Same` takes the usual one.
     pub fn among(difference: LogMean, comparisons: usize) -> Self {
-        match Self::of(difference.ratio_among(comparisons), MARGIN) {
-            verdict if verdict.is_step() => verdict,
-            _ if Self::of(difference.ratio(), MARGIN) == Self::Same => Self::Same,
+        match Self::of(difference.estimate_among(comparisons), DEFAULT_MARGIN) {
+            verdict if verdict.is_change() => verdict,
+            _ if Self::of(difference.estimate(), DEFAULT_MARGIN) == Self::Same => Self::Same,
             _ => Self::Unsure,
         }
     }
 
-    /// The word, with the sign of a build that is not the maker's if the step may come from that.
-    pub fn marked(self, is_doubtful: bool) -> String {
-        format!("{self}{}", if is_doubtful && self.is_step() { "†" } else { "" })
-    }
-
-    pub fn is_step(self) -> bool {
+    /// Whether it is `Faster` or `Slower`.
+    pub fn is_change(self) -> bool {
         matches!(self, Self::Faster | Self::Slower)
     }
 }
@@ -94,69 +83,75 @@ impl fmt::Display for Verdict {
 impl CellResult {
     /// This cell's time over that of `base`, a cell of the same analysis, on the tests that count in both.
     pub fn change_from(&self, base: &Self) -> Option<Estimate> {
-        self.difference(base).map(|difference| difference.ratio())
+        self.change_among(base, 1)
     }
 
     /// As [`Self::change_from`], with an interval so wide that this many `comparisons` all hold in 95% of runs.
     pub fn change_among(&self, base: &Self, comparisons: usize) -> Option<Estimate> {
-        self.difference(base).map(|difference| difference.ratio_among(comparisons))
+        self.difference(base).map(|difference| difference.estimate_among(comparisons))
     }
 
+    /// The logarithm of [`Self::change_from`], before a width is chosen for its interval.
     pub(crate) fn difference(&self, base: &Self) -> Option<LogMean> {
-        self.difference_on(base, (0..self.tests.len()).map(|place| (place, place)), Basis::OneRun)
+        self.difference_on(base, (0..self.tests.len()).map(|test| (test, test)), Basis::OneRun)
     }
 
-    /// The same on some tests, each given by its place in `base` and its place here.
+    /// The same on some tests. Each is given as its index in `base` and its index here, which differ between runs.
     pub(crate) fn difference_on(
         &self,
         base: &Self,
-        places: impl IntoIterator<Item = (usize, usize)>,
+        tests: impl IntoIterator<Item = (usize, usize)>,
         basis: Basis,
     ) -> Option<LogMean> {
-        let both = places.into_iter().map(|(there, here)| (&base.tests[there], &self.tests[here]));
-        let both: Vec<_> = both.filter(|(before, after)| before.counts() && after.counts()).collect();
-        if let Some(imported) = both.iter().map(|&pair| imported_difference(pair, basis)).collect::<Option<Vec<_>>>() {
-            return LogMean::of_independent(&imported);
+        let pairs = tests.into_iter().map(|(in_base, here)| (&base.tests[in_base], &self.tests[here]));
+        let pairs: Vec<_> = pairs.filter(|(before, after)| before.counts() && after.counts()).collect();
+        let imported: Option<Vec<_>> = pairs.iter().map(|&pair| imported_difference(pair, basis)).collect();
+        if let Some(differences) = imported {
+            return LogMean::of_independent(&differences);
         }
-        let (mut old, mut new, mut kinds) = (Vec::new(), Vec::new(), Vec::new());
-        for (before, after) in both {
-            let kind = self.common_kind(base, before.core, after.core);
-            old.push(basis.series(before.figures_of(kind)));
-            new.push(basis.series(after.figures_of(kind)));
-            kinds.push(kind);
+
+        let (mut of_base, mut own, mut states) = (Vec::new(), Vec::new(), Vec::new());
+        for (before, after) in pairs {
+            let state = self.common_state(base, before.core, after.core);
+            of_base.push(basis.series(before.values_for(state)));
+            own.push(basis.series(after.values_for(state)));
+            states.push(state);
         }
         let pooled = base.pooled_variance.zip(self.pooled_variance).map(|(a, b)| a.midpoint(b));
-        let in_one_group = basis == Basis::OneRun && self.group.is_some() && self.group == base.group;
-        let difference = match in_one_group {
-            true => LogMean::paired(old, new, pooled)?,
+        let took_turns = basis == Basis::OneRun && self.group.is_some() && self.group == base.group;
+        let difference = match took_turns {
+            true => LogMean::paired(of_base, own, pooled)?,
             false => {
-                LogMean::unpaired(LogMean::of(old, base.pooled_variance)?, LogMean::of(new, self.pooled_variance)?)
+                LogMean::unpaired(LogMean::of(of_base, base.pooled_variance)?, LogMean::of(own, self.pooled_variance)?)
             }
         };
-        let is_alike =
+
+        let has_same_engine =
             basis == Basis::OneRun && (&self.cell.runtime, &self.cell.mode) == (&base.cell.runtime, &base.cell.mode);
-        let allowance = |kind: Core| match (basis, kind) {
-            (Basis::PacedTimes | Basis::Times, _) => kind.times_differ_by(),
-            // Whatever lasts through a run does about the same to two builds of one runtime and mode,
-            (_, Core::Quiet) if is_alike => 0.0,
-            // and so does a neighbour, if they took turns beside it.
-            (_, Core::Shared) if is_alike && in_one_group => 0.0,
-            _ => kind.slowdowns_differ_by(pooled),
+        let allowance = |state: CoreState| match (basis, state) {
+            (Basis::TimesInYardsticks | Basis::Times, _) => state.time_allowance(&self.parameters),
+            // A state of the machine that lasts through a run does about the same to two builds on one runtime.
+            (_, CoreState::Quiet) if has_same_engine => 0.0,
+            // So does a neighbour, if the two builds took turns beside it.
+            (_, CoreState::Shared) if has_same_engine && took_turns => 0.0,
+            _ => state.slowdown_allowance(&self.parameters, pooled),
         };
-        Some(difference.widened(core::mean_allowance(kinds, allowance)))
+        Some(difference.widened(mean_allowance(states, allowance)))
     }
 
-    /// Like is compared with like: quiet samples only if both sides have them, and else all samples of both. Sides
-    /// with different idle values are on different CPUs, or one of them took a very steady neighbour for none.
-    fn common_kind(&self, base: &Self, before: Option<Core>, after: Option<Core>) -> Option<Core> {
-        let idle_values = self.idle_value.zip(base.idle_value);
-        let disagree = idle_values.is_some_and(|(own, other)| (own / other).ln().abs() > SAME_IDLE_VALUE);
-        if before == after && !disagree { before } else { Some(Core::Shared) }
+    /// Which samples this cell is compared with `base` on, if both have a slowdown.
+    pub(crate) fn core_with(&self, base: &Self) -> Option<CoreState> {
+        self.common_state(base, base.core, self.core).filter(|_| base.slowdown.is_some() && self.slowdown.is_some())
     }
 
-    /// The kind of samples that this cell is compared with `base` on.
-    pub(crate) fn core_with(&self, base: &Self) -> Option<Core> {
-        self.common_kind(base, base.core, self.core).filter(|_| base.slowdown.is_some() && self.slowdown.is_some())
+    /// Quiet samples are only compared with quiet samples. Otherwise all samples of both sides are used.
+    ///
+    /// Two sides whose idle values differ do not agree on what is quiet: they are on different CPU models, or one of
+    /// them took a very steady neighbour for an idle core.
+    fn common_state(&self, base: &Self, before: Option<CoreState>, after: Option<CoreState>) -> Option<CoreState> {
+        let differ = |(own, other): (Ratio, Ratio)| (own / other).ln().0.abs() > self.parameters.same_idle_value;
+        let disagree = self.idle_value.zip(base.idle_value).is_some_and(differ);
+        if before == after && !disagree { before } else { Some(CoreState::Shared) }
     }
 }
 

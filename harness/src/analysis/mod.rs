@@ -1,98 +1,99 @@
-//! A run reduced to results by cell and test, from which every table is made.
+//! Reduces a run to results by cell and test. Every table is made from those results.
+//!
+//! A *slowdown* is a cell's time over that of the *reference*: native, or else the fastest cell. A sample is *quiet* if
+//! it had its physical core to itself (see `crate::probe`). Its *yardstick* is the time of a fixed loop, and dividing by
+//! it cancels the CPU's frequency.
+//!
+//! The steps, each with its file:
+//!
+//! 1. `timed_samples` gathers each test's timed samples, and gives each sample its yardstick.
+//! 2. `round_values` reduces them to one value for each cell, test and round. It does so twice: from all samples, and
+//!    from the quiet ones. The outcome is a [`TestResult`].
+//! 3. `cell_result` chooses between those two, and averages over the tests. The outcome is a [`CellResult`].
+//! 4. `change`, `releases` and `best_build` set cells against each other.
+//!
+//! `measures` gives the figures that are no slowdowns, and `warnings` finds what is suspect.
+//!
+//! A test is named by its *index* in [`Analysis::tests`] throughout.
 
-mod blocks;
-mod cell;
+mod best_build;
+mod cell_result;
 mod change;
-mod core;
-mod reduce;
+mod core_state;
+mod measures;
+mod reason;
 mod releases;
-mod remarks;
+mod round_values;
 mod test_result;
+mod timed_samples;
+mod warnings;
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-pub use cell::CellResult;
-pub(crate) use change::{Basis, MARGIN, Verdict};
-pub(crate) use core::Core;
-pub(crate) use releases::{Best, Choice, ReleaseResults};
+pub(crate) use best_build::{Best, Choice};
+pub use cell_result::CellResult;
+pub(crate) use change::{Basis, DEFAULT_MARGIN, Verdict};
+pub(crate) use core_state::CoreState;
+pub(crate) use measures::MeasureResult;
+pub(crate) use reason::Reason;
+pub(crate) use releases::{RankedRelease, Ranks, ReleaseResults};
 pub(crate) use test_result::TestResult;
 
-use crate::run::{Cell, Manifest, Method, NATIVE, PORTABLE, Run, Status, Test};
+use crate::quantity::Estimate;
+use crate::run::{Cell, Manifest, Role, Run, Status, Test};
 use crate::selection::Selection;
-use crate::stats::Estimate;
-use crate::timing::Part;
 use crate::words::group_by;
-use reduce::Reduction;
+use round_values::MeasuredCells;
 
 /// The results of the selected cells on the selected tests.
 #[derive(Clone, Debug)]
 pub struct Analysis {
     pub(crate) manifest: Manifest,
+    /// The selected tests.
     pub(crate) tests: Vec<Test>,
     pub(crate) native: Option<CellResult>,
-    /// The name of the cell that takes native's place in a run without one.
-    pub(crate) fastest: Option<String>,
     cells: Vec<CellResult>,
 }
 
+/// A runtime's slowdown as the product of two factors.
+#[derive(Clone, Copy)]
+pub(crate) struct Split {
+    /// What WebAssembly lacks: the slowdown of the portable native build.
+    pub lacks: Estimate,
+    /// What the runtime loses: its time over that of the portable native build.
+    pub loses: Estimate,
+}
+
 impl Analysis {
-    /// Analyses what `selection` keeps of `run`. Controls are always kept.
+    /// Analyses what `selection` keeps of `run`. The native programs are always kept.
     pub fn new(run: &Run, selection: &Selection) -> Result<Self> {
-        let all = &run.manifest.cells;
-        let tests = selection.tests(&run.manifest.tests)?;
-        let selectable: Vec<&Cell> = all.iter().filter(|cell| cell.runtime != NATIVE).collect();
-        let selected: HashSet<&str> = selection.cells(&selectable)?.iter().map(|cell| cell.id.as_str()).collect();
+        let manifest = &run.manifest;
+        let tests = selection.tests(&manifest.tests)?;
+        let selected = selection.cells(&manifest.runtime_cells().collect::<Vec<_>>())?;
+        let selected: HashSet<&str> = selected.iter().map(|cell| &*cell.id).collect();
         let kept: Vec<&Cell> =
-            all.iter().filter(|cell| cell.runtime == NATIVE || selected.contains(&*cell.id)).collect();
+            manifest.cells.iter().filter(|cell| !cell.is_runtime() || selected.contains(&*cell.id)).collect();
 
-        let places: HashMap<&str, usize> = all.iter().map(|cell| cell.id.as_str()).zip(0..).collect();
-        let source = |cell: &Cell| *cell.same_as.as_deref().and_then(|id| places.get(id)).unwrap_or(&places[&*cell.id]);
-        let mut reduction = Reduction::new(run, &tests);
-        let reference = reduction.reference(run, kept.iter().map(|cell| source(cell)));
-        if let Some(reference) = reference {
-            reduction.divide_by(reference);
-            if run.manifest.plan.method == Method::Imported {
-                reduction.divide_unpaired_by(reference);
-            }
-        }
-
-        let costs: HashMap<_, _> = group_by(&run.costs, |cost| cost.cell.as_str()).into_iter().collect();
-        let costs_of = |id: &str| costs.get(id).map_or(&[][..], |costs| costs);
-        let planned_to_borrow =
-            run.manifest.plan.method != Method::Imported && tests.iter().any(|test| test.rounds.len() == 1);
-        let results = kept.iter().map(|&cell| {
-            let place = source(cell);
-            cell::Inputs {
-                cell,
-                source: &all[place],
-                is_reference: reference == Some(place),
-                results: &reduction.results[place],
-                reference: reference.map(|reference| (&all[reference], &reduction.results[reference][..])),
-                groups: &reduction.groups[place],
-                idle_value: reduction.idle_value(place),
-                costs: costs_of(&all[place].id),
-                loads: costs_of(&Part::Load.of(&all[place].id)),
-                runs: costs_of(&Part::Run.of(&all[place].id)),
-                module_bytes: costs_of(&Part::Module.of(&all[place].id)).iter().find_map(|row| row.peak_bytes),
-                tests: &tests,
-                finished: run.manifest.finished,
-                planned_to_borrow,
-            }
-            .result()
-        });
-        let (mut native, cells): (Vec<_>, Vec<_>) = results.partition(|result| result.cell.id == NATIVE);
-        let fastest = cells.iter().find(|result| result.is_reference).map(CellResult::label);
-        Ok(Self { manifest: run.manifest.clone(), tests, native: native.pop(), fastest, cells })
+        let measured = MeasuredCells::new(run, &tests, &kept);
+        let module_samples: HashMap<_, _> = group_by(&run.module_samples, |it| &*it.sample.cell).into_iter().collect();
+        let result = |&cell: &&Cell| {
+            let own = measured.of(cell);
+            let samples = module_samples.get(&*own.cell.id).map_or(&[][..], |samples| samples);
+            CellResult::new(cell, own, measured.reference(), samples, &tests, manifest)
+        };
+        let (mut native, cells): (Vec<_>, Vec<_>) =
+            kept.iter().map(result).partition(|it| it.cell.role == Role::Native);
+        Ok(Self { manifest: manifest.clone(), tests, native: native.pop(), cells })
     }
 
-    /// The selected cells and the controls, in the manifest's order. Native is not among them.
+    /// The selected cells, the control and the portable build, in the manifest's order. Native is not among them.
     pub fn cells(&self) -> &[CellResult] {
         &self.cells
     }
 
-    /// Whether any cell but a control has a slowdown.
+    /// Whether any runtime's cell has a slowdown.
     pub fn measured_any(&self) -> bool {
         self.runtime_cells().any(|cell| cell.slowdown.is_some())
     }
@@ -102,37 +103,38 @@ impl Analysis {
         self.cells.iter().any(|cell| matches!(cell.status, Status::Failed | Status::Suspect | Status::Partial))
     }
 
-    /// The runtimes' cells: all but the native ones.
+    /// The cells that run WebAssembly.
     pub(crate) fn runtime_cells(&self) -> impl Iterator<Item = &CellResult> {
-        self.cells.iter().filter(|cell| cell.cell.runtime != NATIVE)
+        self.cells.iter().filter(|result| result.cell.is_runtime())
     }
 
-    /// Two factors of a runtime's slowdown on the tests at `places`, if the run has `native:portable`: the slowdown of
-    /// that, which is what WebAssembly lacks, and the cell's time over that one's, which is what the runtime loses.
-    pub(crate) fn split(&self, cell: &CellResult, places: impl IntoIterator<Item = usize>) -> Option<[Estimate; 2]> {
-        let portable = self.portable().filter(|_| cell.cell.runtime != NATIVE)?;
-        let shared: Vec<usize> = places.into_iter().filter(|&place| cell.tests[place].counts()).collect();
-        let lost = cell.difference_on(portable, shared.iter().map(|&place| (place, place)), Basis::OneRun)?;
-        let is_whole = shared.iter().all(|&place| portable.tests[place].counts());
-        Some([portable.slowdown_on(shared)?, lost.ratio()]).filter(|_| is_whole)
+    /// Native, if there is one, and then the other cells.
+    pub(crate) fn with_native(&self) -> impl Iterator<Item = &CellResult> {
+        self.native.iter().chain(&self.cells)
+    }
+
+    /// In a run without a native build, the fastest cell, which the others are then divided by.
+    pub(crate) fn fastest_as_reference(&self) -> Option<&CellResult> {
+        self.cells.iter().find(|result| result.is_reference)
     }
 
     pub(crate) fn portable(&self) -> Option<&CellResult> {
-        self.cells.iter().find(|it| it.cell.runtime == NATIVE && it.cell.mode == PORTABLE)
+        self.cells.iter().find(|result| result.cell.role == Role::Portable)
     }
 
-    /// Native, if there is one, and then the cells.
-    pub(crate) fn with_native(&self) -> impl Iterator<Item = &CellResult> {
-        self.native.iter().chain(&self.cells)
+    /// The two factors of a runtime's slowdown on some tests, if the portable build has a result for each of them.
+    pub(crate) fn split(&self, result: &CellResult, tests: impl IntoIterator<Item = usize>) -> Option<Split> {
+        let portable = self.portable().filter(|_| result.cell.is_runtime())?;
+        let counted: Vec<usize> = tests.into_iter().filter(|&test| result.tests[test].counts()).collect();
+        if !counted.iter().all(|&test| portable.tests[test].counts()) {
+            return None;
+        }
+        let loses = result.difference_on(portable, counted.iter().map(|&test| (test, test)), Basis::OneRun)?;
+        Some(Split { lacks: portable.slowdown_on(counted)?, loses: loses.estimate() })
     }
 
     /// Whether the probe was read, so that times can be given in units of its yardstick.
     pub(crate) fn has_readings(&self) -> bool {
         self.cells.iter().any(|cell| cell.core.is_some())
-    }
-
-    /// What a slowdown of 1 means, in words.
-    pub(crate) fn reference(&self) -> &'static str {
-        if self.fastest.is_some() { "the fastest cell" } else { "native" }
     }
 }

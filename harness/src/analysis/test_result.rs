@@ -1,42 +1,46 @@
-//! What one test came to in one cell.
+//! The result of one test in one cell.
 
-use super::core::Core;
+use super::core_state::CoreState;
+use crate::quantity::Amount;
 use crate::run::FailureKind;
-use crate::stats::LogMean;
+use crate::stats::{LogMean, RoundLog};
 
-/// One value for each round, from some of a test's samples.
+/// A test's median in each round, from either all of its samples or the quiet ones.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Figures {
-    /// The median log ratio to the reference. Empty if the test does not count.
-    pub ratios: Vec<(u32, f64)>,
-    /// The median log time.
-    pub times: Vec<(u32, f64)>,
-    /// The same in units of the yardstick. Empty if the probe was not read.
-    pub paced_times: Vec<(u32, f64)>,
-    /// The median time of one iteration, over all rounds.
-    pub nanos: Option<f64>,
+pub(crate) struct RoundValues {
+    /// The ratios to the reference, which is native or else the fastest cell. Empty if the test does not count.
+    pub ratios: Vec<RoundLog>,
+    /// The times of an iteration.
+    pub times: Vec<RoundLog>,
+    /// The same times divided by the yardstick. Empty if the probe was not read.
+    pub times_in_yardsticks: Vec<RoundLog>,
+    /// The median time of an iteration over the samples of all rounds. For a rate it is the inverse.
+    pub median_cost: Option<Amount>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TestResult {
     /// From all samples.
-    pub all: Figures,
-    /// From the quiet ones, if there are enough.
-    pub quiet: Option<Figures>,
-    /// In an imported run, the log slowdown. Its repeats never took turns with the reference's, or with another test's,
-    /// so pairing their rounds would find noise that cancels where there is none.
+    pub all: RoundValues,
+    /// From the quiet samples, if there are enough.
+    pub quiet: Option<RoundValues>,
+    /// Which of `all` and `quiet` stands for the test. It is `Quiet` only if the whole cell is quiet.
+    pub core: Option<CoreState>,
+    /// The slowdown of an imported test. Its repeats never took turns with the reference's, so their rounds share no
+    /// noise, and must not be paired as `ratios` does.
     pub unpaired_slowdown: Option<LogMean>,
-    /// Which of `all` and `quiet` stands for the test. In a shared cell that is never `quiet`.
-    pub core: Option<Core>,
+    /// How the test failed in this cell.
     pub failure: Option<(FailureKind, String)>,
     /// Set if the reference failed this test, which leaves nothing to divide by. It names the reference, and quotes it.
     pub reference_failure: Option<String>,
-    /// The median time discarded before measuring.
-    pub warmup_nanos: Option<f64>,
+    /// The time of each warm-up, with its round.
+    pub warm_ups: Vec<(u32, Amount)>,
+    /// Whether any warm-up reached its limit before the test was steady.
     pub unsettled: bool,
 }
 
 impl TestResult {
+    /// Whether the test has a slowdown, and so is part of its cell's mean.
     pub fn counts(&self) -> bool {
         !self.all.ratios.is_empty()
     }
@@ -46,18 +50,24 @@ impl TestResult {
         self.failure.is_some() || self.reference_failure.is_some()
     }
 
-    /// The mean log time.
+    /// The mean over its rounds of its time, from all samples.
     pub fn mean_time(&self) -> Option<LogMean> {
         LogMean::of([&self.all.times[..]], None)
     }
 
-    /// The figures that stand for the test.
-    pub fn figures(&self) -> &Figures {
-        self.figures_of(self.core)
+    /// The values that stand for the test.
+    pub fn values(&self) -> &RoundValues {
+        self.values_for(self.core)
     }
 
-    /// The figures of one kind.
-    pub fn figures_of(&self, core: Option<Core>) -> &Figures {
-        self.quiet.as_ref().filter(|_| core == Some(Core::Quiet)).unwrap_or(&self.all)
+    /// The quiet values if `core` is quiet and there are such, and else those of all samples.
+    pub fn values_for(&self, core: Option<CoreState>) -> &RoundValues {
+        self.quiet.as_ref().filter(|_| core == Some(CoreState::Quiet)).unwrap_or(&self.all)
+    }
+
+    /// Keeps `quiet` if it has two rounds, which is the least that shows a spread. A test of one round needs only that.
+    pub(super) fn set_quiet(&mut self, quiet: Option<RoundValues>) {
+        let least_rounds = self.all.ratios.len().clamp(1, 2);
+        self.quiet = quiet.filter(|values| values.ratios.len() >= least_rounds);
     }
 }

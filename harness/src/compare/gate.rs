@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::pair::{Loss, Pair};
 use crate::analysis::Basis;
+use crate::quantity::{Estimate, Ratio};
 use crate::run::Status;
-use crate::stats::Estimate;
 
 /// What a gate says of a comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Gate {
 
 /// What the gate finds for one pair of cells.
 #[derive(Clone, Copy)]
-pub(super) enum Ruling<'a> {
+pub(super) enum PairOutcome<'a> {
     Below,
     Slower(Estimate),
     Lost(&'a Loss<'a>),
@@ -34,24 +34,24 @@ pub(super) enum Ruling<'a> {
 }
 
 /// Judges `pair` against `limit`, a fraction.
-pub(super) fn rule<'a>(pair: &'a Pair<'a>, basis: Option<Basis>, limit: f64) -> Ruling<'a> {
+pub(super) fn judge<'a>(pair: &'a Pair<'a>, basis: Option<Basis>, limit: f64) -> PairOutcome<'a> {
     if let Some(loss) = &pair.loss {
-        return Ruling::Lost(loss);
+        return PairOutcome::Lost(loss);
     }
     if pair.base.status == Status::Unsupported && pair.head.status == Status::Unsupported {
-        return Ruling::Unsupported;
+        return PairOutcome::Unsupported;
     }
     match pair.change {
-        None if basis.is_none() => Ruling::NoBasis,
-        None => Ruling::NoResult,
-        Some(change) if change.interval.is_none() => Ruling::NoInterval,
-        Some(change) if change.above(1.0 + limit) => Ruling::Slower(change),
-        Some(change) if change.below(1.0 + limit) => Ruling::Below,
-        Some(change) => Ruling::Straddles(change),
+        None if basis.is_none() => PairOutcome::NoBasis,
+        None => PairOutcome::NoResult,
+        Some(change) if change.interval.is_none() => PairOutcome::NoInterval,
+        Some(change) if change.is_above(Ratio(1.0 + limit)) => PairOutcome::Slower(change),
+        Some(change) if change.is_below(Ratio(1.0 + limit)) => PairOutcome::Below,
+        Some(change) => PairOutcome::Straddles(change),
     }
 }
 
-impl Ruling<'_> {
+impl PairOutcome<'_> {
     /// What the gate would say of this pair alone.
     pub fn state(self) -> Option<Gate> {
         match self {
@@ -64,8 +64,8 @@ impl Ruling<'_> {
 }
 
 impl Gate {
-    pub(super) fn of<'a>(rulings: impl Iterator<Item = Ruling<'a>>) -> Self {
-        let states: Vec<Self> = rulings.filter_map(Ruling::state).collect();
+    pub(super) fn of<'a>(outcomes: impl Iterator<Item = PairOutcome<'a>>) -> Self {
+        let states: Vec<Self> = outcomes.filter_map(PairOutcome::state).collect();
         if states.contains(&Self::Tripped) {
             Self::Tripped
         } else if states.is_empty() || states.contains(&Self::Undecided) {
@@ -87,7 +87,7 @@ impl fmt::Display for Gate {
 }
 
 /// Words that follow the head's name.
-impl fmt::Display for Ruling<'_> {
+impl fmt::Display for PairOutcome<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Below => f.write_str("is within the limit"),

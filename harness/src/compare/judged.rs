@@ -3,7 +3,7 @@
 use super::Comparison;
 use super::pair::Pair;
 use crate::analysis::{Basis, CellResult, Verdict};
-use crate::stats::Estimate;
+use crate::quantity::Estimate;
 
 /// A pair whose change is known.
 pub(crate) struct Judged<'a> {
@@ -53,7 +53,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// What the changes are changes of.
-    pub(crate) fn measure(&self) -> &'static str {
+    pub(crate) fn subject(&self) -> &'static str {
         if self.basis == Some(Basis::Slowdowns) { "Change in slowdown against native" } else { "Change in time" }
     }
 }

@@ -21,6 +21,7 @@ pub(super) struct Matching<'a> {
 }
 
 /// A test that both sides selected, with its place among the tests of each.
+#[derive(Clone)]
 pub(super) struct SharedTest<'a> {
     pub name: &'a str,
     pub in_base: usize,
@@ -119,8 +120,8 @@ fn on_variant<'a>(analysis: &'a Analysis, wanted: &str) -> Result<Vec<(&'a CellR
     let mut cells: Vec<_> =
         analysis.runtime_cells().filter(|it| is_wanted(&it.cell.variant)).map(|it| (it, "")).collect();
     if cells.is_empty() {
-        let labelled = analysis.runtime_cells().filter_map(|it| Some((it, it.cell.variant.split_once('/')?)));
-        cells = labelled.filter(|(_, (label, _))| is_wanted(label)).map(|(it, (_, name))| (it, name)).collect();
+        let labelled = analysis.runtime_cells().filter_map(|it| Some((it, it.cell.labelled.as_ref()?)));
+        cells = labelled.filter(|(_, parts)| is_wanted(&parts.label)).map(|(it, parts)| (it, &*parts.build)).collect();
     }
     ensure!(
         !cells.is_empty(),

@@ -4,6 +4,7 @@ mod basis;
 mod gate;
 mod judged;
 mod matching;
+mod measures;
 mod pair;
 mod tables;
 
@@ -12,11 +13,11 @@ use anyhow::{Result, ensure};
 pub use gate::Gate;
 
 use crate::analysis::{Analysis, Basis, CellResult};
-use crate::conditions::mismatches;
+use crate::conditions::differences;
+use crate::run::TimeSource;
 use crate::selection::Spec;
-use crate::timing;
 use crate::warning::{Side, Warning};
-use matching::Matching;
+use matching::{Matching, SharedTest};
 use pair::Pair;
 
 /// The limits that changes are judged by. Both are fractions: 0.05 is 5%.
@@ -31,6 +32,7 @@ pub struct Options {
 /// Matched cells, and how each pair differs.
 pub struct Comparison<'a> {
     pairs: Vec<Pair<'a>>,
+    tests: Vec<SharedTest<'a>>,
     /// `None` if the two sides have no common yardstick, so that no change is known.
     basis: Option<Basis>,
     /// The names of the base's cells and tests that the head did not select.
@@ -39,21 +41,23 @@ pub struct Comparison<'a> {
     options: Options,
     /// The old run and the new one, or the only one.
     pub(crate) runs: Vec<&'a Analysis>,
-    warnings: Vec<String>,
+    warnings: Vec<Warning>,
 }
 
 /// Matches cells by runtime, mode and variant, and by version too where that is ambiguous.
 pub fn runs<'a>(old: &'a Analysis, new: &'a Analysis, options: Options) -> Result<Comparison<'a>> {
+    // A slowdown has no unit, so runs that timed all of the work natively too compare whatever their units are.
+    let has_slowdowns = |run: &Analysis| run.manifest.timing.source == TimeSource::Clock && run.native.is_some();
     ensure!(
-        timing::are_alike(&old.manifest, &new.manifest),
+        old.manifest.timing == new.manifest.timing || (has_slowdowns(old) && has_slowdowns(new)),
         "nothing to compare: the runs are timed differently, or their programs report in different units"
     );
     let matching = Matching::of_runs(old, new);
-    let mut warnings: Vec<Warning> =
-        mismatches(&old.manifest, &new.manifest).into_iter().map(Warning::Differing).collect();
+    let differing = differences(&old.manifest, &new.manifest).into_iter().filter(|it| it.condition.changes_figures());
+    let mut warnings: Vec<Warning> = differing.map(|difference| Warning::RunsDiffer { difference }).collect();
     for (side, analysis, alone) in [(Side::OldRun, old, &matching.only_base), (Side::NewRun, new, &matching.only_head)]
     {
-        warnings.extend(analysis.doubts().into_iter().map(|warning| Warning::InRun(side, Box::new(warning))));
+        warnings.extend(analysis.warnings().into_iter().map(|it| Warning::InRun { side, warning: Box::new(it) }));
         warnings.extend(unmatched(side, alone));
     }
     let (basis, caveat) = basis::between(old, new);
@@ -73,7 +77,7 @@ pub fn variants<'a>(analysis: &'a Analysis, base: &str, head: &str, options: Opt
 }
 
 fn of_one_run<'a>(analysis: &'a Analysis, matching: &Matching<'a>, options: Options) -> Result<Comparison<'a>> {
-    let mut warnings = analysis.doubts();
+    let mut warnings = analysis.warnings();
     warnings.extend(unmatched(Side::Base, &matching.only_base));
     warnings.extend(unmatched(Side::Head, &matching.only_head));
     Comparison::new(matching, Some(Basis::OneRun), options, vec![analysis], warnings)
@@ -112,32 +116,28 @@ impl<'a> Comparison<'a> {
             warnings.push(Warning::FewerTests { shared: matching.tests.len() });
         }
         let newcomers = pairs.iter().filter(|pair| pair.base.slowdown.is_none() && pair.head.slowdown.is_some());
-        warnings.extend(newcomers.map(|pair| Warning::NotMeasured { cell: pair.head.label() }));
+        warnings.extend(newcomers.map(|pair| Warning::NoBase { cell: pair.head.label() }));
         Ok(Self {
             pairs,
+            tests: matching.tests.clone(),
             basis,
             unselected_cells: matching.only_base.iter().map(|cell| cell.label()).collect(),
             unselected_tests: matching.tests_only_base.clone(),
             options,
             runs,
-            warnings: warnings.iter().map(Warning::to_string).collect(),
+            warnings,
         })
     }
 
     /// Reasons to distrust the verdicts. The tables repeat them.
-    pub fn warnings(&self) -> &[String] {
+    pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
     /// What the gate says, if [`Options::fail_over`] sets one.
     pub fn gate(&self) -> Option<Gate> {
         let limit = self.options.fail_over?;
-        Some(Gate::of(self.pairs.iter().map(|pair| gate::rule(pair, self.basis, limit))))
-    }
-
-    /// Whether there is a gate, and it is [`Gate::Tripped`]. A gate that has not tripped may still be undecided.
-    pub fn tripped(&self) -> bool {
-        self.gate() == Some(Gate::Tripped)
+        Some(Gate::of(self.pairs.iter().map(|pair| gate::judge(pair, self.basis, limit))))
     }
 
     /// Whether the new run selected every cell and test of the old one. Within one run: whether the head has every

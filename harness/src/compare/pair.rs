@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::matching::{Matching, SharedTest};
 use crate::analysis::{Basis, CellResult};
+use crate::quantity::Estimate;
 use crate::run::Status;
-use crate::stats::Estimate;
 use crate::words::list;
 
 pub(super) struct Pair<'a> {
@@ -43,7 +43,7 @@ impl<'a> Pair<'a> {
         let comparisons = matching.tests.len() * matching.cells.len();
         let of_test = |test: &SharedTest<'a>| {
             let difference = head.difference_on(base, [places(test)], basis?)?;
-            Some((test.name, difference.ratio_among(comparisons)))
+            Some((test.name, difference.estimate_among(comparisons)))
         };
         let overall = basis.and_then(|basis| head.difference_on(base, matching.tests.iter().map(places), basis));
         let (in_base, without_base): (Vec<_>, Vec<_>) =
@@ -58,7 +58,7 @@ impl<'a> Pair<'a> {
             head,
             before: slowdown(base, |test| test.in_base),
             after: slowdown(head, |test| test.in_head),
-            change: overall.map(|difference| difference.ratio()),
+            change: overall.map(|difference| difference.estimate()),
             tests: matching.tests.iter().filter_map(of_test).collect(),
             tests_in_both: in_both.len(),
             without_base: without_base.iter().map(|test| test.name).collect(),

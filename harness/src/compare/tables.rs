@@ -1,14 +1,15 @@
 //! A comparison as tables, by cell and by test, with the gate's sentence.
 
 use super::Comparison;
-use super::gate::{self, Gate, Ruling};
+use super::gate::{self, Gate, PairOutcome};
 use super::judged::against;
 use super::pair::Pair;
 use crate::analysis::{Basis, CellResult, Verdict};
+use crate::measure::Measure;
 use crate::note::Note;
-use crate::stats::Estimate;
-use crate::table::{Builder, Table, Value};
-use crate::words::{count, distinct, list, percent};
+use crate::quantity::{Estimate, Ratio};
+use crate::table::{Builder, Table};
+use crate::words::{count, distinct, list};
 
 const MEANING: &str = "A change of +10% means a tenth more time.";
 
@@ -16,9 +17,9 @@ impl Comparison<'_> {
     /// A row for each pair of cells.
     pub fn cells(&self) -> Table {
         // Slowdowns against different native builds are not set side by side, where they would read as a change.
-        let basis = self.basis.filter(|basis| *basis != Basis::PacedTimes);
-        let slowdown = |slowdown: Option<Estimate>| basis.and(slowdown).map(|it| Value::Ratio(it.value));
-        let state = |pair: &Pair| self.ruling(pair)?.state();
+        let basis = self.basis.filter(|basis| *basis != Basis::TimesInYardsticks);
+        let slowdown = |slowdown: Option<Estimate>| basis.and(slowdown).map(|it| it.value);
+        let state = |pair: &Pair| self.outcome(pair)?.state();
         names(Builder::new(self.title(""), &self.pairs), |pair| pair)
             .both("before", |pair| slowdown(pair.before))
             .both("after", |pair| slowdown(pair.after))
@@ -26,11 +27,12 @@ impl Comparison<'_> {
             .both("verdict", |pair| self.verdict_or_status(pair))
             .both("tests", |pair| pair.tests_in_both)
             .data("status", |pair| pair.head.status.to_string())
-            .data("gate", |pair| Some(self.ruling(pair).filter(|it| it.state() == Some(Gate::Tripped))?.to_string()))
+            .data("gate", |pair| Some(self.outcome(pair).filter(|it| it.state() == Some(Gate::Tripped))?.to_string()))
             .data("gate_state", |pair| Some(state(pair)?.to_string()))
-            .data("basis", |_| self.basis.map(Basis::word))
+            .data("basis", |_| self.basis_in_words())
             .both("core", |pair| Some(pair.head.core_with(pair.base)?.to_string()))
             .data("base_variant", |pair| &*pair.base.cell.variant)
+            .data("measure", |_| Measure::Time.to_string())
             .meaning(self.gate_sentence().unwrap_or_else(|| MEANING.to_owned()))
             .notes(self.notes())
             .notes(self.pairs.iter().filter_map(|pair| self.moved_tests(pair)))
@@ -45,8 +47,9 @@ impl Comparison<'_> {
             .facet("test", |(_, (test, _))| *test)
             .change(|(_, (_, change))| Some(*change))
             .both("verdict", |(_, (_, change))| self.verdict(*change).to_string())
-            .data("basis", |_| self.basis.map(Basis::word))
+            .data("basis", |_| self.basis_in_words())
             .data("base_variant", |(pair, _)| &*pair.base.cell.variant)
+            .data("measure", |_| Measure::Time.to_string())
             .meaning(self.gate_sentence().unwrap_or_else(|| MEANING.to_owned()))
             .notes(self.notes())
             .notes([format!("Intervals are widened to allow for {}.", count(rows.len(), "comparison"))])
@@ -56,7 +59,7 @@ impl Comparison<'_> {
     fn title(&self, by: &str) -> String {
         let subject = match self.basis {
             Some(Basis::OneRun | Basis::Times) => format!("Change in time{by} (lower is better)"),
-            Some(Basis::PacedTimes) => {
+            Some(Basis::TimesInYardsticks) => {
                 format!("Change in time{by} by the yardstick, for want of one native build (lower is better)")
             }
             Some(Basis::Slowdowns) => format!("Change in slowdown against native{by} (lower is better)"),
@@ -65,7 +68,11 @@ impl Comparison<'_> {
         format!("{subject}: {}", self.workload())
     }
 
-    fn verdict_or_status(&self, pair: &Pair) -> String {
+    fn basis_in_words(&self) -> Option<&'static str> {
+        Some(if matches!(self.basis?, Basis::OneRun | Basis::Slowdowns) { "slowdown" } else { "time" })
+    }
+
+    pub(super) fn verdict_or_status(&self, pair: &Pair) -> String {
         match pair.change {
             Some(change) => self.verdict(change).to_string(),
             None if pair.head.slowdown.is_some() => Verdict::Unsure.to_string(),
@@ -73,30 +80,28 @@ impl Comparison<'_> {
         }
     }
 
-    fn ruling<'p>(&self, pair: &'p Pair<'p>) -> Option<Ruling<'p>> {
-        Some(gate::rule(pair, self.basis, self.options.fail_over?))
+    fn outcome<'p>(&self, pair: &'p Pair<'p>) -> Option<PairOutcome<'p>> {
+        Some(gate::judge(pair, self.basis, self.options.fail_over?))
     }
 
     fn moved_tests(&self, pair: &Pair) -> Option<String> {
-        let mut moved: Vec<_> = pair.tests.iter().filter(|(_, change)| self.verdict(*change).is_step()).collect();
-        moved.sort_by(|a, b| b.1.value.ln().abs().total_cmp(&a.1.value.ln().abs()));
-        let named = moved.iter().map(|(test, change)| format!("{test} {}", percent(change.value)));
+        let mut moved: Vec<_> = pair.tests.iter().filter(|(_, change)| self.verdict(*change).is_change()).collect();
+        moved.sort_by_key(|(_, change)| std::cmp::Reverse(change.value.distance_from_one()));
+        let named = moved.iter().map(|(test, change)| format!("{test} {}", change.value.as_change()));
         (!moved.is_empty() && pair.tests.len() > 1)
             .then(|| format!("Tests that changed in {}: {}.", pair.head.label(), list(named)))
     }
 
-    fn notes(&self) -> Vec<Note> {
-        let mut sentences = match self.gate_sentence() {
-            Some(sentence) => vec![sentence],
-            None => self.losses_and_omissions(),
+    pub(super) fn notes(&self) -> Vec<Note> {
+        let mut notes = match self.gate_sentence() {
+            Some(sentence) => vec![Note::Gate(sentence)],
+            None => distinct(self.losses_and_omissions()).into_iter().map(Note::Loss).collect(),
         };
-        sentences.extend(self.warnings.iter().map(|warning| format!("Warning: {warning}.")));
-        sentences.push(format!(
-            "`same` means that the whole 95% interval lies within ±{:.1}%.",
-            100.0 * self.options.margin
-        ));
+        notes.extend(self.warnings.iter().cloned().map(Note::Warning));
+        let margin = 100.0 * self.options.margin;
+        notes.push(Note::Own(format!("`same` means that the whole 95% interval lies within ±{margin:.1}%.")));
         let cells: Vec<&CellResult> = self.pairs.iter().flat_map(|pair| [pair.base, pair.head]).collect();
-        distinct(sentences.into_iter().map(Note::Own).chain(CellResult::mark_notes(&cells)))
+        [notes, CellResult::mark_notes(&cells)].concat()
     }
 
     /// What the gate's sentence would tell, where there is no gate.
@@ -108,10 +113,10 @@ impl Comparison<'_> {
 
     /// The gate's state, its causes, and all that it did not judge. It may be the only line that anybody reads.
     pub(crate) fn gate_sentence(&self) -> Option<String> {
-        let (gate, limit) = (self.gate()?, percent(1.0 + self.options.fail_over?));
+        let (gate, limit) = (self.gate()?, Ratio(1.0 + self.options.fail_over?).as_change());
         let pairs_in = |state: Option<Gate>| -> Vec<String> {
-            let rulings = self.pairs.iter().filter_map(|pair| Some((pair.head.label(), self.ruling(pair)?)));
-            rulings.filter(|(_, it)| it.state() == state).map(|(cell, ruling)| format!("{cell} {ruling}")).collect()
+            let outcomes = self.pairs.iter().filter_map(|pair| Some((pair.head.label(), self.outcome(pair)?)));
+            outcomes.filter(|(_, it)| it.state() == state).map(|(cell, outcome)| format!("{cell} {outcome}")).collect()
         };
         let outcome = match gate {
             Gate::Passed => "passed".to_owned(),
@@ -142,7 +147,11 @@ impl Comparison<'_> {
     }
 }
 
-fn names<'a, 'p: 'a, Item>(table: Builder<'a, Item>, pair: impl Fn(&'a Item) -> &'a Pair<'p>) -> Builder<'a, Item> {
+/// The columns that name the head and the base of a pair.
+pub(super) fn names<'a, 'p: 'a, Item>(
+    table: Builder<'a, Item>,
+    pair: impl Fn(&'a Item) -> &'a Pair<'p>,
+) -> Builder<'a, Item> {
     table
         .cell(|item| pair(item).head)
         .shown("against", |item| against(pair(item).base, pair(item).head))

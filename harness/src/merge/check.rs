@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, bail, ensure};
 
-use super::command::shared_flags;
-use crate::conditions::{Condition, mismatches, native_build};
-use crate::run::{MAX_SHARDS, Manifest, NATIVE, Run};
+use crate::conditions::{Condition, Difference, differences};
+use crate::run::{MAX_SHARDS, Manifest, Run};
 use crate::warning::Warning;
 use crate::words::distinct;
 
@@ -18,22 +17,18 @@ pub(super) fn one_experiment(parts: &[Part]) -> Result<()> {
     let (first_name, Run { manifest: first, .. }) = &parts[0];
     let tests = |manifest: &Manifest| manifest.tests.iter().map(|test| test.name.clone()).collect::<Vec<_>>();
     let shards = |manifest: &Manifest| manifest.plan.shard.map(|shard| shard.count);
-    for (name, Run { manifest, samples, .. }) in parts {
-        if let Some(mismatch) = mismatches(first, manifest).iter().find(|it| it.condition != Condition::Cpu) {
-            bail!("cannot merge {first_name} and {name}: {mismatch}");
+    // The user may allow different CPUs.
+    let rules_out_merging = |it: &Difference| it.condition.changes_figures() && it.condition != Condition::Cpu;
+    for (name, Run { manifest, blocks, .. }) in parts {
+        if let Some(difference) = differences(first, manifest).into_iter().find(rules_out_merging) {
+            bail!("cannot merge {first_name} and {name}: {difference}");
         }
         ensure!(tests(first) == tests(manifest), "cannot merge {first_name} and {name}: they select different tests");
         ensure!(
-            samples.is_empty() || manifest.cell(NATIVE).is_some(),
+            blocks.is_empty() || manifest.native().is_some(),
             "cannot merge {name}: it has no native build to compare by"
         );
-        let same_command = shards(first).is_none() || shared_flags(first) == shared_flags(manifest);
-        ensure!(
-            shards(first) == shards(manifest) && same_command,
-            "{first_name} and {name} are not shards of one command: {} and {}",
-            first.arguments.join(" "),
-            manifest.arguments.join(" ")
-        );
+        ensure!(shards(first) == shards(manifest), "{first_name} and {name} are not shards of one command");
     }
     same_builds(parts)
 }
@@ -45,7 +40,7 @@ fn same_builds(parts: &[Part]) -> Result<()> {
     // Native is built for its CPU, so only parts from one kind of CPU must agree on it.
     let mut natives = HashMap::new();
     for (name, Run { manifest, .. }) in parts {
-        for cell in manifest.cells.iter().filter(|cell| cell.runtime != NATIVE && !cell.module_digest.is_empty()) {
+        for cell in manifest.runtime_cells().filter(|cell| !cell.module_digest.is_empty()) {
             let (other, digest) = *modules.entry(&cell.variant).or_insert((name, &cell.module_digest));
             ensure!(
                 *digest == cell.module_digest,
@@ -53,7 +48,7 @@ fn same_builds(parts: &[Part]) -> Result<()> {
                 cell.variant
             );
         }
-        if let Some(native) = native_build(manifest).filter(|digest| !digest.is_empty()) {
+        if let Some(native) = manifest.native().map(|cell| &cell.module_digest).filter(|digest| !digest.is_empty()) {
             let (other, digest) = *natives.entry(&manifest.host.cpu_id).or_insert((name, native));
             ensure!(
                 digest == native,
@@ -92,5 +87,5 @@ pub(super) fn missing_shards(parts: &[Part]) -> Result<Option<Warning>> {
 /// A warning if the parts come from different CPUs.
 pub(super) fn mixed_cpus(parts: &[Part]) -> Option<Warning> {
     let cpus = distinct(parts.iter().map(|(_, run)| run.manifest.host.cpu.clone()));
-    (cpus.len() > 1).then_some(Warning::MixedCpus(cpus))
+    (cpus.len() > 1).then_some(Warning::MixedCpus { cpus })
 }

@@ -2,14 +2,12 @@
 //! so no time of one machine is ever divided by a time of another.
 
 mod check;
-mod command;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::quiet::{self, Reading};
-use crate::run::{CONTROL, Manifest, NATIVE, Run, Sample};
+use crate::run::{Manifest, Role, Run};
 use crate::warning::Warning;
 use crate::words::distinct;
 use check::Part;
@@ -24,6 +22,7 @@ pub struct Options {
 }
 
 /// Joins `parts`, each of which has a name for messages. Parts of different experiments or builds are refused.
+/// The merged run has no settings: only the caller knows which would repeat it.
 pub fn runs(mut parts: Vec<(String, Run)>, options: Options) -> Result<Run> {
     ensure!(!parts.is_empty(), "there is no run to merge");
     parts.sort_by_key(|(_, run)| run.manifest.plan.shard.map(|shard| shard.index));
@@ -35,20 +34,17 @@ pub fn runs(mut parts: Vec<(String, Run)>, options: Options) -> Result<Run> {
         absorb(&mut merged, run).with_context(|| format!("cannot merge {name}"))?;
     }
     if on_one_cpu {
-        share_lowest_idle_value(&mut merged.samples);
+        share_lowest_idle_value(&mut merged);
     }
     Ok(merged)
 }
 
-/// A part that never saw a quiet core can have taken a very steady neighbour for none. The other parts know better.
-fn share_lowest_idle_value(samples: &mut [Sample]) {
-    let mut rows: Vec<&mut Sample> = samples.iter_mut().filter(|row| row.cell == quiet::IDLE).collect();
-    let values = rows.iter().filter_map(|row| Reading::from_row(row)).map(Reading::ratio);
-    let Some(lowest) = values.reduce(f64::min) else { return };
-    // Within the same peak, each part keeps its own value, and so its figures.
-    for row in rows.iter_mut().filter(|row| Reading::from_row(row).is_some_and(|it| !it.is_quiet(lowest))) {
-        **row = quiet::idle_row(lowest, row);
-    }
+/// A part that never saw a quiet core can have taken a very steady neighbour for an idle one. It then gets the lowest
+/// idle value of all parts. A part whose value is within the tolerance of that one keeps it, and so keeps its figures.
+fn share_lowest_idle_value(Run { manifest, blocks, .. }: &mut Run) {
+    let Some(lowest) = blocks.iter().filter_map(|block| block.idle_value).min() else { return };
+    let values = blocks.iter_mut().filter_map(|block| block.idle_value.as_mut());
+    values.filter(|value| !manifest.parameters.is_idle(**value, lowest)).for_each(|value| *value = lowest);
 }
 
 /// The flaws of `parts` as warnings, or an error for the first that `options` do not allow.
@@ -68,21 +64,22 @@ fn tolerated(parts: &[Part], options: Options) -> Result<Vec<Warning>> {
 /// The merged run's manifest, before any part's cells are in it.
 fn empty_manifest(parts: &[Part], mut warnings: Vec<Warning>) -> Manifest {
     let manifests: Vec<&Manifest> = parts.iter().map(|(_, run)| &run.manifest).collect();
-    let command = command::for_parts(&manifests);
-    if !command.is_exact {
-        warnings.push(Warning::InexactCommand);
+    for inherited in manifests.iter().flat_map(|part| &part.warnings) {
+        if !warnings.contains(inherited) {
+            warnings.push(inherited.clone());
+        }
     }
-    let inherited = manifests.iter().flat_map(|part| part.warnings.clone());
     let mut manifest = Manifest {
-        format: manifests.iter().map(|part| part.format).max().unwrap_or_default(),
         finished: true,
-        arguments: command.arguments,
+        settings: serde_json::Map::new(),
+        arguments: Vec::new(),
         cells: Vec::new(),
         stage_seconds: BTreeMap::new(),
-        warnings: distinct(warnings.iter().map(Warning::to_string).chain(inherited)),
+        warnings,
         ..manifests[0].clone()
     };
     manifest.host.cpu = distinct(manifests.iter().map(|part| &*part.host.cpu)).join(" and ");
+    manifest.suite.compares_builds = manifests.iter().any(|part| part.suite.compares_builds);
     manifest.plan.shard = None;
     manifest.plan.groups.clear();
     manifest
@@ -93,10 +90,10 @@ fn absorb(merged: &mut Run, part: Run) -> Result<()> {
     let manifest = &mut merged.manifest;
     let groups: BTreeMap<u32, u32> =
         part.manifest.plan.groups.keys().copied().zip(manifest.plan.groups.len() as u32 + 1..).collect();
-    let known_controls = manifest.cells.iter().filter(|cell| cell.runtime == NATIVE && cell.mode == CONTROL).count();
-    let controls = part.manifest.cells.iter().filter(|cell| cell.runtime == NATIVE && cell.mode == CONTROL);
+    let known_controls = manifest.cells.iter().filter(|cell| cell.role == Role::Control).count();
+    let controls = part.manifest.cells.iter().filter(|cell| cell.role == Role::Control);
     let names: BTreeMap<String, String> =
-        controls.zip(known_controls + 1..).map(|(cell, n)| (cell.id.clone(), format!("{CONTROL} {n}"))).collect();
+        controls.zip(known_controls + 1..).map(|(cell, n)| (cell.id.clone(), format!("{} {n}", cell.role))).collect();
     let rename = |id: &mut String| names.get(id).into_iter().for_each(|name| name.clone_into(id));
     let regroup =
         |group: &mut u32| groups.get(group).map(|new| *group = *new).context("a row names a group that its plan lacks");
@@ -104,7 +101,7 @@ fn absorb(merged: &mut Run, part: Run) -> Result<()> {
         rename(&mut cell.id);
         match manifest.cell(&cell.id) {
             None => manifest.cells.push(cell),
-            Some(_) => ensure!(cell.id == NATIVE, "duplicate cell: an earlier run holds {} too", cell.id),
+            Some(_) => ensure!(cell.role == Role::Native, "duplicate cell: an earlier run holds {} too", cell.id),
         }
     }
     for (group, mut ids) in part.manifest.plan.groups {
@@ -119,19 +116,19 @@ fn absorb(merged: &mut Run, part: Run) -> Result<()> {
         .stage_seconds
         .into_iter()
         .for_each(|(stage, seconds)| *manifest.stage_seconds.entry(stage).or_default() += seconds);
-    for mut row in part.samples {
-        rename(&mut row.cell);
-        regroup(&mut row.group)?;
-        merged.samples.push(row);
+    for mut block in part.blocks {
+        block.samples.iter_mut().for_each(|sample| rename(&mut sample.cell));
+        regroup(&mut block.group)?;
+        merged.blocks.push(block);
     }
     for mut row in part.failures {
         rename(&mut row.cell);
         regroup(&mut row.group)?;
         merged.failures.push(row);
     }
-    for mut row in part.costs {
-        rename(&mut row.cell);
-        merged.costs.push(row);
+    for mut of_module in part.module_samples {
+        rename(&mut of_module.sample.cell);
+        merged.module_samples.push(of_module);
     }
     Ok(())
 }

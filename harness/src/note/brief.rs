@@ -1,6 +1,7 @@
 //! The notes for a terminal: one sentence a cause, and the command that tells more.
 
 use super::{Note, Score, Sign};
+use crate::analysis::Reason;
 use crate::run::Status;
 use crate::words::{count, distinct, group_by, list, shortened};
 
@@ -9,8 +10,6 @@ const MOST_LETTERS: usize = 240;
 /// The same where a feature is lacking, which is no news, and which the variant's name tells.
 const MOST_LETTERS_IF_UNSUPPORTED: usize = 100;
 const MOST_CAUSES: usize = 6;
-/// As many as the reason of a partial cell can have.
-const MOST_CLAUSES: usize = 8;
 
 /// A release that has one status on some variants.
 struct Case<'a> {
@@ -18,9 +17,10 @@ struct Case<'a> {
     release: &'a str,
     variants: &'a [String],
     /// `None` if it is left to the view `failures`.
-    reason: Option<&'a str>,
+    reason: Option<&'a Reason>,
 }
 
+/// A gate's sentence is left out, because a terminal shows that right above the table.
 pub(crate) fn briefly(notes: &[Note]) -> Vec<String> {
     let (mut lines, mut views) = (Vec::new(), Vec::new());
     let mut beating: Vec<&String> = Vec::new();
@@ -34,6 +34,7 @@ pub(crate) fn briefly(notes: &[Note]) -> Vec<String> {
             Note::Sign(Sign::UsersNote, cases) if cases.len() > 2 => views.push("versions"),
             Note::Score(Score::BeatsNative { tests, .. }) => beating.extend(tests),
             Note::Reason { .. } | Note::SeeFailures => views.push("failures"),
+            Note::Gate(_) => {}
             other => lines.push(other.to_string()),
         }
     }
@@ -53,8 +54,9 @@ fn causes(notes: &[Note]) -> Vec<String> {
     let mut cases = Vec::new();
     for note in notes {
         let Note::Reason { status, cells, reason } = note else { continue };
-        let is_told = *status != Status::Unsupported || reason.chars().count() <= MOST_LETTERS_IF_UNSUPPORTED;
-        let reason = Some(reason.as_str()).filter(|_| is_told);
+        let is_told =
+            *status != Status::Unsupported || reason.to_string().chars().count() <= MOST_LETTERS_IF_UNSUPPORTED;
+        let reason = Some(reason).filter(|_| is_told);
         cases.extend(cells.iter().map(|(release, variants)| Case { status: *status, release, variants, reason }));
     }
     let causes = group_by(cases, |case| (case.status, case.variants, case.reason));
@@ -74,8 +76,6 @@ fn sentence(alike: &[Case]) -> String {
 }
 
 /// Cuts each clause by itself, so that one test's name is never joined to the end of another's cause.
-fn cut(reason: &str) -> String {
-    let clauses: Vec<String> =
-        reason.splitn(MOST_CLAUSES, "; ").map(|clause| shortened(clause, MOST_LETTERS)).collect();
-    clauses.join("; ")
+fn cut(reason: &Reason) -> String {
+    Reason { clauses: reason.clauses.iter().map(|clause| shortened(clause, MOST_LETTERS)).collect() }.to_string()
 }

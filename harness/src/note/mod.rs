@@ -1,22 +1,29 @@
 //! The notes of a table, as values, and the words for them.
 
 mod brief;
+mod of_results;
 
 use std::fmt;
 
 pub(crate) use brief::briefly;
 
-use crate::run::Status;
-use crate::timing::TimedBy;
+use crate::analysis::Reason;
+use crate::measure::Measure;
+use crate::run::{Status, Timing};
+use crate::warning::Warning;
 use crate::words::list;
 
 /// A sentence that goes with a table.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Note {
     /// Words that belong to one table, such as what its columns mean.
     Own(String),
-    /// A warning that the run itself holds. It stays with the table wherever that is copied.
-    Stored(String),
+    /// A warning that stays with the table wherever that is copied.
+    Warning(Warning),
+    /// What a comparison's gate says.
+    Gate(String),
+    /// A result that the head of a comparison has lost, or that was not compared.
+    Loss(String),
     Score(Score),
     /// What a sign means, with each case of it.
     Sign(Sign, Vec<String>),
@@ -24,7 +31,7 @@ pub(crate) enum Note {
     Reason {
         status: Status,
         cells: Vec<(String, Vec<String>)>,
-        reason: String,
+        reason: Reason,
     },
     PartialCell,
     PartialNotRanked,
@@ -32,16 +39,17 @@ pub(crate) enum Note {
 }
 
 /// Something to know about all slowdowns of a run.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Score {
     Unfinished,
     QuickTests,
     Subset,
     NoNative { fastest: String },
-    Imported(crate::import::Provenance),
+    Imported { timing: Timing, any_repeated: bool, any_single: bool },
     OneRound,
     Upstream,
-    TimedBy(TimedBy),
+    Markers,
+    Reported(Measure),
     BeatsNative { tests: Vec<String>, why: String },
 }
 
@@ -65,8 +73,8 @@ impl From<String> for Note {
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Own(words) => f.write_str(words),
-            Self::Stored(words) => write!(f, "Warning: {words}."),
+            Self::Own(words) | Self::Gate(words) | Self::Loss(words) => f.write_str(words),
+            Self::Warning(warning) => write!(f, "Warning: {warning}."),
             Self::Score(score) => score.fmt(f),
             Self::Sign(sign, cases) => write!(f, "{sign}: {}.", cases.join("; ")),
             Self::Reason { status, cells, reason } => {
@@ -97,17 +105,32 @@ impl fmt::Display for Score {
             Self::NoNative { fastest } => {
                 write!(f, "There is no native build, so ratios are to the fastest cell, {fastest}.")
             }
-            Self::Imported(provenance) => provenance.fmt(f),
+            Self::Imported { timing, any_repeated, any_single } => {
+                let unit = match (timing.measure, &timing.unit) {
+                    (Measure::Time, _) => String::new(),
+                    (Measure::Rate, _) => ", as the inverse of the files' rates".to_owned(),
+                    (_, Some(unit)) => format!(", in {unit}"),
+                    (_, None) => ", in the files' own unit".to_owned(),
+                };
+                if !any_repeated {
+                    return write!(f, "Imported results have one value a test{unit}, and so no interval.");
+                }
+                write!(
+                    f,
+                    "Imported results have repeats{unit}. Intervals take them as independent, and do not see drift \
+                     between cells.{}",
+                    if *any_single { " A test that has a single value in any cell gives no interval." } else { "" }
+                )
+            }
             Self::OneRound => f.write_str("A figure has no interval when one of its tests has only one round."),
             Self::Upstream => {
                 f.write_str("Timed by the suite's own benchmark mode, with no warm-up and no check of outputs.")
             }
-            Self::TimedBy(by) => f.write_str(match by {
-                TimedBy::Clock => "Timed by the clock.",
-                TimedBy::Markers => "Only the time between the markers bench.start and bench.end counts.",
-                TimedBy::ReportedTime | TimedBy::ReportedFigure => "Timed by the figure that the program prints.",
-                TimedBy::ReportedRate => "Slowdowns are the inverse of the rate that the program prints.",
-            }),
+            Self::Markers => f.write_str("Only the time between the markers bench.start and bench.end counts."),
+            Self::Reported(Measure::Rate) => {
+                f.write_str("Slowdowns are the inverse of the rate that the program prints.")
+            }
+            Self::Reported(_) => f.write_str("Timed by the figure that the program prints."),
             Self::BeatsNative { tests, why } => write!(f, "Some cells beat native in {}: {why}", list(tests)),
         }
     }

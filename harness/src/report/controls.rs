@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::{chart, heat};
 use crate::analysis::{Analysis, Basis, CellResult};
 use crate::compare::Comparison;
-use crate::run::NATIVE;
-use crate::stats::Estimate;
+use crate::quantity::{Estimate, Ratio};
+use crate::run::Role;
 use crate::views::results::{by_speed, families_of};
 use crate::words::{distinct, group_by};
 
@@ -40,12 +40,12 @@ struct Figures<'a> {
     /// For each base, scope and cell: the logarithm of the ratio, and that of its interval's reach.
     bases: BTreeMap<&'a str, Vec<Option<i32>>>,
     parts: f64,
-    shades: [f64; 6],
+    shades: [Ratio; 6],
 }
 
 impl<'a> Controls<'a> {
     fn of_cells(cells: &[&'a CellResult], analysis: &'a Analysis) -> Self {
-        let runtimes = || cells.iter().filter(|cell| cell.cell.runtime != NATIVE);
+        let runtimes = || cells.iter().filter(|cell| cell.cell.is_runtime());
         let names = |places: Vec<usize>| places.into_iter().map(|place| &*analysis.tests[place].name).collect();
         Self {
             runtimes: distinct(runtimes().map(|cell| &*cell.cell.runtime)),
@@ -81,7 +81,7 @@ impl<'a> Controls<'a> {
             parts: PARTS,
             shades: heat::SHADES,
         };
-        let reference = analysis.fastest.clone().unwrap_or(NATIVE.to_owned());
+        let reference = analysis.fastest_as_reference().map_or(Role::Native.to_string(), CellResult::label);
         Ok(Self {
             bases: [("", reference)]
                 .into_iter()
@@ -104,10 +104,10 @@ fn scopes(analysis: &Analysis) -> Vec<(String, Vec<usize>)> {
 /// The complete cells, and first those that readers ask for most, since a large run has no room for all.
 fn bases(analysis: &Analysis) -> Vec<&CellResult> {
     let ranking = analysis.ranking();
-    let is_ranked = |cell: &CellResult| ranking.iter().any(|(best, _)| best.result.cell.id == cell.cell.id);
+    let is_ranked = |cell: &CellResult| ranking.iter().any(|it| it.best.result.cell.id == cell.cell.id);
     let mut cells = by_speed(analysis);
     cells.retain(|cell| cell.is_complete() && !cell.is_control() && !cell.is_reference);
-    cells.sort_by_key(|cell| (cell.cell.runtime != NATIVE, !is_ranked(cell)));
+    cells.sort_by_key(|cell| (cell.cell.is_runtime(), !is_ranked(cell)));
     group_by(cells, |cell| cell.measured_as()).into_iter().map(|twins| twins.1[0]).collect()
 }
 
@@ -118,12 +118,12 @@ fn figure(cell: &CellResult, base: Option<&CellResult>, places: &[usize]) -> Opt
     }
     match base {
         None => cell.slowdown_on(places.iter().copied()),
-        Some(base) if base.measured_as() == cell.measured_as() => Some(Estimate { value: 1.0, interval: None }),
-        Some(base) => Some(cell.difference_on(base, places.iter().map(|&it| (it, it)), Basis::OneRun)?.ratio()),
+        Some(base) if base.measured_as() == cell.measured_as() => Some(Estimate { value: Ratio::ONE, interval: None }),
+        Some(base) => Some(cell.difference_on(base, places.iter().map(|&it| (it, it)), Basis::OneRun)?.estimate()),
     }
 }
 
 fn stored(figure: Option<Estimate>) -> [Option<i32>; 2] {
     let reach = figure.and_then(|it| Some(it.interval?.1 / it.value));
-    [figure.map(|it| it.value), reach].map(|ratio| Some((ratio?.ln() * PARTS).round() as i32))
+    [figure.map(|it| it.value), reach].map(|ratio| Some((ratio?.ln().0 * PARTS).round() as i32))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::terms;
+use super::terms::{self, Kind, TERMS, Term};
 use crate::table::{Column, Table, Value};
 
 /// The columns that name a row. Figures come right after them, where a phone shows them.
@@ -69,6 +69,22 @@ impl Grid {
 
     pub fn titled(self, title: &str) -> Self {
         Self { title: title.to_owned(), ..self }
+    }
+
+    /// The terms that stand in it.
+    pub fn terms(&self) -> Vec<&'static Term> {
+        let words_under = |names: &[&str]| -> Vec<&str> {
+            let places = self.headings.iter().enumerate().filter(|(_, heading)| names.contains(&&*heading.name));
+            let entries = places.flat_map(|(place, _)| self.rows.iter().map(move |row| &row.entries[place].words));
+            entries.flat_map(|words| words.split(|letter: char| !letter.is_alphanumeric() && letter != '_')).collect()
+        };
+        let (statuses, variants) = (words_under(&["status"]), words_under(&["variant", "best build"]));
+        let is_used = |it: &&Term| match it.kind {
+            Kind::Column => self.headings.iter().any(|heading| heading.meaning.is_some() && heading.name == it.term),
+            Kind::Status => statuses.contains(&&*it.term),
+            Kind::Variant => variants.contains(&&*it.term),
+        };
+        TERMS.iter().filter(is_used).collect()
     }
 
     /// Whether it has rows, and something to say of them.

@@ -2,12 +2,12 @@
 
 use super::grid::{Entry, Facets, Grid, Heading, Row};
 use crate::analysis::{Analysis, CellResult};
-use crate::table::ratio;
+use crate::quantity::Ratio;
 use crate::views::results::{by_speed, families_of};
 use crate::words::{distinct, group_by};
 
 /// The slowdown at which each darker shade starts.
-pub(super) const SHADES: [f64; 6] = [1.25, 1.6, 2.2, 3.2, 5.0, 10.0];
+pub(super) const SHADES: [Ratio; 6] = [Ratio(1.25), Ratio(1.6), Ratio(2.2), Ratio(3.2), Ratio(5.0), Ratio(10.0)];
 const CLASSES: [&str; 7] = ["h0", "h1", "h2", "h3", "h4", "h5", "h6"];
 /// As many cells as fit across a sheet of paper.
 const MOST_COLUMNS: usize = 26;
@@ -46,7 +46,7 @@ impl Measured<'_> {
         match self.cell.slowdown_on(places.iter().copied()) {
             Some(slowdown) if self.cell.covers(places.iter().copied()) => {
                 let class = CLASSES[SHADES.partition_point(|&start| start <= slowdown.value)];
-                Entry { class, ..Entry::of_words(&ratio(slowdown.value)) }
+                Entry { class, ..Entry::of_words(&slowdown.value.to_string()) }
             }
             Some(_) => Entry { class: "gap", ..Entry::of_words("partial") },
             None => Entry {

@@ -8,21 +8,21 @@ use super::grid::Grid;
 use super::page::{Page, Section};
 use super::{chart, findings};
 use crate::compare::Comparison;
+use crate::note::Note;
 use crate::words::distinct;
 
 pub(super) fn page<'a>(comparison: &Comparison<'a>) -> Result<Page<'a>> {
-    let mut cells = Grid::new("cells", &comparison.cells());
-    let mut tests = Grid::new("tests", &comparison.tests());
+    let (mut cells, mut tests) = (comparison.cells(), comparison.tests());
     tests.notes.retain(|note| !cells.notes.contains(note));
-    let warnings = comparison.warnings().to_vec();
-    let answer = findings::of_comparison(comparison);
+    // The page gives the gate and the losses in its answer, and has a place of its own for warnings.
     let mut notes = std::mem::take(&mut cells.notes);
-    notes.retain(|note| !answer.contains(note) && !warnings.iter().any(|warning| note.contains(warning)));
+    notes.retain(|note| !matches!(note, Note::Gate(_) | Note::Loss(_) | Note::Warning(_)));
+    let (cells, tests) = (Grid::new("cells", &cells), Grid::new("tests", &tests));
 
     let mut sections = vec![Section {
         id: "change",
         question: "Did it change?",
-        answer,
+        answer: findings::of_comparison(comparison),
         charts: Vec::from_iter(chart::comparison(comparison)?.map(|chart| (chart, None))),
         grids: Vec::new(),
     }];
@@ -40,7 +40,7 @@ pub(super) fn page<'a>(comparison: &Comparison<'a>) -> Result<Page<'a>> {
         title: format!("A comparison on {}", comparison.workload()),
         lead: "A change of +10% means a tenth more time.".to_owned(),
         sections,
-        warnings,
+        warnings: comparison.warnings().to_vec(),
         notes,
         controls: Controls::of_comparison(comparison),
         cells,

@@ -14,13 +14,13 @@ use crate::views::trends::{self, trends};
 use crate::views::{View, study};
 use crate::words::distinct;
 
-struct Run<'a> {
+struct Sections<'a> {
     analysis: &'a Analysis,
     published: bool,
 }
 
 pub(super) fn page(analysis: &Analysis, published: bool) -> Result<Page<'_>> {
-    let run = Run { analysis, published };
+    let run = Sections { analysis, published };
     let (ranking, releases, builds) = (run.ranking()?, run.releases()?, run.builds()?);
     let is_one_runtime = distinct(analysis.runtime_cells().map(CellResult::line_name)).len() == 1;
     let mut sections = match () {
@@ -38,17 +38,17 @@ pub(super) fn page(analysis: &Analysis, published: bool) -> Result<Page<'_>> {
         lead: format!("A slowdown of 2 means twice the time of {reference}."),
         sections,
         warnings: analysis.warnings(),
-        notes: notes.iter().map(Note::to_string).collect(),
+        notes,
         controls: Controls::of_run(analysis)?,
         cells: run.grid("cells", View::Cells).titled("Every cell"),
         facts: vec![Facts::of(analysis, None)],
     })
 }
 
-impl Run<'_> {
-    /// Only the builds of a user's own have their size recorded.
+impl Sections<'_> {
+    /// Whether the run is about the user's own builds more than about runtimes.
     fn is_own(&self) -> bool {
-        self.analysis.runtime_cells().any(|cell| cell.module_bytes.is_some())
+        self.analysis.manifest.suite.compares_builds
     }
 
     /// What every table would repeat stands once on the page.

@@ -1,7 +1,10 @@
 //! A page: questions, each with its answer, its charts and its tables.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use minijinja::context;
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::Serialize;
 
 use super::chart::Chart;
@@ -10,31 +13,28 @@ use super::facts::Facts;
 use super::grid::Grid;
 use super::heat;
 use super::template::render;
-use super::terms::{self, Term};
+use super::terms::Term;
+use crate::note::Note;
+use crate::warning::Warning;
 
-/// Each comes after those that it imports.
-const SCRIPTS: [&str; 11] = [
-    include_str!("script/dom.js"),
-    include_str!("script/view.js"),
-    include_str!("script/filter.js"),
-    include_str!("script/sort.js"),
-    include_str!("script/figures.js"),
-    include_str!("script/scale.js"),
-    include_str!("script/selection.js"),
-    include_str!("script/copy.js"),
-    include_str!("script/save.js"),
-    include_str!("script/pending.js"),
-    include_str!("script/main.js"),
-];
+macro_rules! modules {
+    ($($name:literal),*) => {
+        [$((concat!("#", $name), include_str!(concat!("script/", $name, ".js")))),*]
+    };
+}
+
+/// The modules of the page's script, each with the name by which the others import it.
+const SCRIPTS: [(&str, &str); 11] =
+    modules!["copy", "dom", "figures", "filter", "main", "pending", "save", "scale", "selection", "sort", "view"];
 
 pub(super) struct Page<'a> {
     pub title: String,
     pub lead: String,
     /// The first has the answer that most readers came for.
     pub sections: Vec<Section>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// What the marks mean, and what holds for every figure.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub controls: Controls<'a>,
     /// The table right under the controls.
     pub cells: Grid,
@@ -60,25 +60,25 @@ impl Page<'_> {
             lead => self.lead,
             terms => self.terms_by_grid(),
             sections => self.sections,
-            warnings => self.warnings,
-            notes => self.notes,
+            warnings => self.warnings.iter().map(Warning::to_string).collect::<Vec<_>>(),
+            notes => self.notes.iter().map(Note::to_string).collect::<Vec<_>>(),
             controls => self.controls,
             cells => self.cells,
             facts => self.facts,
             shades => heat::SHADES,
             style => include_str!("page.css"),
-            script => script(),
+            import_map => import_map().to_string(),
         };
         render(include_str!("page.html"), page)
     }
 
     /// Each term is explained under the first table that has it.
-    fn terms_by_grid(&self) -> std::collections::BTreeMap<&str, Vec<&'static Term>> {
+    fn terms_by_grid(&self) -> BTreeMap<&str, Vec<&'static Term>> {
         let (first, later) = self.sections.split_at(1);
         let in_order = first[0].grids.iter().chain([&self.cells]).chain(later.iter().flat_map(|it| &it.grids));
         let mut explained = Vec::new();
         let new_terms = |grid: &Grid| {
-            let new: Vec<&Term> = terms::used_in(grid).into_iter().filter(|term| !explained.contains(term)).collect();
+            let new: Vec<&Term> = grid.terms().into_iter().filter(|term| !explained.contains(term)).collect();
             explained.extend(&new);
             new
         };
@@ -86,8 +86,10 @@ impl Page<'_> {
     }
 }
 
-/// The modules as one. A page that is a single file has nowhere to import from.
-fn script() -> String {
-    let lines = SCRIPTS.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
-    lines.map(|line| line.trim_start_matches("export ")).collect::<Vec<_>>().join("\n")
+/// A page that is a single file has nowhere to import from, so each module's address holds its text.
+fn import_map() -> serde_json::Value {
+    // These would end the address or the script element, or be dropped from the address.
+    const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'?').add(b'<');
+    let address = |text| format!("data:text/javascript;charset=utf-8,{}", utf8_percent_encode(text, ESCAPED));
+    serde_json::json!({ "imports": BTreeMap::from(SCRIPTS.map(|(name, text)| (name, address(text)))) })
 }

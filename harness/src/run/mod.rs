@@ -1,17 +1,30 @@
-//! The run folder: a manifest and append-only CSV files, from which every table is derived.
+//! A run as it is in use: a manifest, and the samples and failures from which every table is derived.
+//! How it lies on disk is the business of `store`.
 
-mod csv_file;
+mod cell;
+mod durations;
 mod manifest;
-mod read;
-pub(crate) mod rows;
-mod seal;
-mod structure;
-mod write;
+mod parameters;
+mod samples;
+mod timing;
 
-pub use manifest::{
-    CONTROL, Cell, FORMAT, Host, MANIFEST_FILE, MAX_SHARDS, Manifest, Method, NATIVE, Origin, PORTABLE, Plan, Problem,
-    Shard, Status, Suite, Test,
-};
-pub use read::Run;
-pub use rows::{Cost, Failure, FailureKind, Phase, Sample};
-pub use write::Writer;
+pub use cell::{Cell, LabelledVariant, Origin, Problem, Role, Status};
+pub use manifest::{Host, MAX_SHARDS, Manifest, Method, Plan, Shard, Suite, Test};
+pub use parameters::{Allowance, Parameters, WithheldLimit};
+pub use samples::{Block, Failure, FailureKind, ModuleSample, Sample, Span};
+pub use timing::{TimeSource, Timing};
+
+pub use crate::store::{MANIFEST_FILE, Writer};
+
+/// Everything that a run folder holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Run {
+    /// What the run set out to measure, with what, and where.
+    pub manifest: Manifest,
+    /// The samples of the tests.
+    pub blocks: Vec<Block>,
+    /// The samples that belong to no one test.
+    pub module_samples: Vec<ModuleSample>,
+    /// The tests that failed.
+    pub failures: Vec<Failure>,
+}

@@ -5,7 +5,7 @@ mod sort;
 mod text;
 mod value;
 
-pub(crate) use value::{Value, ratio};
+pub(crate) use value::Value;
 
 use crate::note::Note;
 

@@ -35,8 +35,7 @@ impl Table {
         let mut columns = self.shown.clone();
         let folded = fold(&mut columns);
         let notes = if self.has_details { self.sentences() } else { note::briefly(&self.notes) };
-        let notes = notes.iter().filter(|note| Some(*note) != self.meaning.as_ref());
-        let mut lines: Vec<String> = notes.map(|note| paragraph(note, "")).collect();
+        let mut lines: Vec<String> = notes.iter().map(|note| paragraph(note, "")).collect();
         if !lines.is_empty() {
             lines.push(String::new());
         }
@@ -123,7 +122,7 @@ fn fold(columns: &mut Vec<Column>) -> Option<String> {
         return None;
     }
     let has_figure = tuck_statuses(columns);
-    shorten_cores(columns);
+    columns.iter_mut().flat_map(|column| &mut column.values).for_each(Value::drop_detail);
     let mut told = Vec::new();
     for name in FOLDABLE {
         let Some(place) = columns.iter().position(|column| column.name == name).filter(|_| !fits(columns)) else {
@@ -138,15 +137,6 @@ fn fold(columns: &mut Vec<Column>) -> Option<String> {
         }
     }
     (!told.is_empty()).then(|| format!("For every figure: {}.", told.join(", ")))
-}
-
-/// Keeps only `quiet` or `shared`, without the number of quiet tests.
-fn shorten_cores(columns: &mut [Column]) {
-    for value in columns.iter_mut().filter(|column| column.name == "core").flat_map(|column| &mut column.values) {
-        if let Value::Text(words) = value {
-            words.truncate(words.find(' ').unwrap_or(words.len()));
-        }
-    }
 }
 
 /// Moves the status of each row without a slowdown into the room of its interval. Returns which rows keep theirs.
@@ -217,4 +207,19 @@ fn row_lines(strips: &[Strip], row: usize) -> Vec<String> {
         parts.collect::<Vec<_>>().join(&" ".repeat(GAP)).trim_end().to_owned()
     };
     (0..entries.iter().map(Vec::len).max().unwrap_or(0)).map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::table::{Builder, Format, Value};
+
+    #[test]
+    fn a_core_loses_its_count_of_tests_before_a_name_is_wrapped() {
+        let rows = [("a ".repeat(35) + "a", "shared", "(43 quiet)"), ("b".into(), "quiet", "in 70")];
+        let table = Builder::new(String::new(), &rows)
+            .both("runtime", |row| &*row.0)
+            .both("core", |row| Value::Detailed(row.1.into(), row.2.into()));
+        let text = table.finish().render(Format::Text);
+        assert!(text.contains("a a  shared\nb ") && text.ends_with(" quiet\n"), "{text}");
+    }
 }

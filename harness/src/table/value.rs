@@ -2,7 +2,8 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::stats::Estimate;
+use crate::measure::{Measure, Unit};
+use crate::quantity::{Amount, Estimate, Nanos, Ratio};
 
 /// An entry that knows its unit.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,11 +11,15 @@ pub(crate) enum Value {
     Empty,
     Text(String),
     Count(u64),
-    Ratio(f64),
-    Nanos(f64),
+    Ratio(Ratio),
+    Nanos(Nanos),
     Bytes(u64),
+    /// An amount in a unit that a program or an imported file stated.
+    Stated(Amount),
     /// Words that stand for a number, and sort by it.
     Figure(String, f64),
+    /// A word, and a detail after it that a narrow table can do without.
+    Detailed(String, String),
 }
 
 impl<Inner: Into<Value>> From<Option<Inner>> for Value {
@@ -41,19 +46,52 @@ impl From<usize> for Value {
     }
 }
 
+impl From<Ratio> for Value {
+    fn from(ratio: Ratio) -> Self {
+        Self::Ratio(ratio)
+    }
+}
+
+impl From<Nanos> for Value {
+    fn from(time: Nanos) -> Self {
+        Self::Nanos(time)
+    }
+}
+
 impl Value {
+    /// An amount of `measure`, in that one's unit.
+    pub fn of(measure: Measure, amount: Amount) -> Self {
+        match measure.unit() {
+            Unit::Nanoseconds => Self::Nanos(Nanos(amount.0)),
+            Unit::Bytes => Self::Bytes(amount.0.round() as u64),
+            Unit::Stated => Self::Stated(amount),
+        }
+    }
+
+    /// A change, such as `+4.2%`.
+    pub fn change(ratio: Ratio) -> Self {
+        Self::Figure(ratio.as_change(), ratio.0)
+    }
+
+    pub fn drop_detail(&mut self) {
+        if let Self::Detailed(word, _) = self {
+            *self = Self::Text(std::mem::take(word));
+        }
+    }
+
     /// `2.89–2.97`.
     pub fn interval(estimate: Estimate) -> Option<Self> {
         let (low, high) = estimate.interval?;
-        Some(Self::Figure(format!("{}–{}", ratio(low), ratio(high)), high / low))
+        Some(Self::Figure(format!("{low}–{high}"), (high / low).0))
     }
 
     /// The number that the entry sorts by.
     pub fn number(&self) -> Option<f64> {
         match *self {
-            Self::Empty | Self::Text(_) => None,
+            Self::Empty | Self::Text(_) | Self::Detailed(..) => None,
             Self::Count(number) | Self::Bytes(number) => Some(number as f64),
-            Self::Ratio(number) | Self::Nanos(number) | Self::Figure(_, number) => Some(number),
+            Self::Ratio(Ratio(number)) | Self::Nanos(Nanos(number)) | Self::Stated(Amount(number)) => Some(number),
+            Self::Figure(_, number) => Some(number),
         }
     }
 
@@ -62,9 +100,11 @@ impl Value {
         match self {
             Self::Empty => String::new(),
             Self::Text(text) | Self::Figure(text, _) => one_line(text),
+            Self::Detailed(word, detail) => format!("{word} {detail}"),
             Self::Count(count) => count.to_string(),
-            Self::Ratio(value) => ratio(*value),
-            Self::Nanos(nanos) => scaled(*nanos, 1000.0, ["ns", "µs", "ms", "s"]),
+            Self::Ratio(ratio) => ratio.to_string(),
+            Self::Stated(amount) => to_digits(*amount, 6).to_string(),
+            Self::Nanos(nanos) => scaled(nanos.0, 1000.0, ["ns", "µs", "ms", "s"]),
             Self::Bytes(bytes) => scaled(*bytes as f64, 1024.0, ["B", "KiB", "MiB", "GiB"]),
         }
     }
@@ -73,10 +113,11 @@ impl Value {
     pub fn for_programs(&self) -> String {
         match self {
             Self::Empty => String::new(),
-            Self::Text(text) | Self::Figure(text, _) => text.clone(),
+            Self::Text(text) | Self::Figure(text, _) | Self::Detailed(text, _) => text.clone(),
             Self::Count(number) | Self::Bytes(number) => number.to_string(),
-            Self::Ratio(value) => format!("{value:.4}"),
-            Self::Nanos(nanos) => rounded(*nanos).to_string(),
+            Self::Ratio(ratio) => format!("{:.4}", ratio.0),
+            Self::Nanos(nanos) => rounded(nanos.0).to_string(),
+            Self::Stated(amount) => to_digits(*amount, 12).to_string(),
         }
     }
 }
@@ -85,9 +126,10 @@ impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Empty => serializer.serialize_none(),
-            Self::Text(text) | Self::Figure(text, _) => serializer.serialize_str(text),
+            Self::Text(text) | Self::Figure(text, _) | Self::Detailed(text, _) => serializer.serialize_str(text),
             Self::Count(number) | Self::Bytes(number) => serializer.serialize_u64(*number),
-            Self::Ratio(number) | Self::Nanos(number) => serializer.serialize_f64(rounded(*number)),
+            Self::Ratio(Ratio(number)) | Self::Nanos(Nanos(number)) => serializer.serialize_f64(rounded(*number)),
+            Self::Stated(amount) => serializer.serialize_f64(to_digits(*amount, 12)),
         }
     }
 }
@@ -96,14 +138,9 @@ fn rounded(number: f64) -> f64 {
     (number * 1e4).round() / 1e4
 }
 
-/// A ratio to about three digits; four around 1, where the control's small errors must show.
-pub(crate) fn ratio(value: f64) -> String {
-    let decimals = match value {
-        ..1.1 => 3,
-        ..100.0 => 2,
-        _ => 1,
-    };
-    format!("{value:.decimals$}")
+/// Rounded to this many significant digits, because nothing is known of the size of a stated unit.
+fn to_digits(Amount(number): Amount, digits: usize) -> f64 {
+    format!("{number:.*e}", digits - 1).parse().unwrap_or(number)
 }
 
 fn scaled(mut number: f64, step: f64, units: [&str; 4]) -> String {
@@ -116,7 +153,7 @@ fn scaled(mut number: f64, step: f64, units: [&str; 4]) -> String {
     format!("{number:.decimals$} {}", units[unit])
 }
 
-/// A runtime's last words can hold line breaks and terminal escapes.
+/// What a runtime printed can hold line breaks and terminal escapes.
 pub(crate) fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

@@ -1,9 +1,9 @@
 //! Each release against the one before it.
 
-use crate::analysis::{Analysis, Basis, CellResult, MARGIN, Verdict};
-use crate::stats::Estimate;
-use crate::table::{Builder, Table, Value};
-use crate::words::{group_by, percent};
+use crate::analysis::{Analysis, Basis, CellResult, DEFAULT_MARGIN, Verdict};
+use crate::quantity::{Estimate, Ratio};
+use crate::table::{Builder, Table};
+use crate::words::group_by;
 
 /// A release on one variant.
 pub(crate) struct Step<'a> {
@@ -13,7 +13,7 @@ pub(crate) struct Step<'a> {
     pub verdict: Option<Verdict>,
     pub is_doubtful: bool,
     /// The test that changed most among those that surely did.
-    pub largest: Option<(&'a str, f64)>,
+    pub largest: Option<(&'a str, Ratio)>,
 }
 
 /// The releases of each runtime, mode and variant, from old to new.
@@ -29,16 +29,16 @@ fn steps<'a>(analysis: &'a Analysis, cells: &[&'a CellResult]) -> Vec<Step<'a>> 
         let before = earlier().find(|cell| cell.is_complete()).or(earlier().find(|cell| cell.slowdown.is_some()));
         let difference = before.and_then(|before| cell.difference(before));
         let moved = analysis.tests.iter().enumerate().filter_map(|(place, test)| {
-            let change =
-                cell.difference_on(before?, [(place, place)], Basis::OneRun)?.ratio_among(analysis.tests.len());
-            change.differs(MARGIN).then_some((test.name.as_str(), change.value))
+            let change: Estimate =
+                cell.difference_on(before?, [(place, place)], Basis::OneRun)?.estimate_among(analysis.tests.len());
+            change.differs(DEFAULT_MARGIN).then_some((test.name.as_str(), change.value))
         });
         Step {
             cell,
-            change: difference.map(|it| it.ratio()),
+            change: difference.map(|it| it.estimate()),
             verdict: difference.map(|it| Verdict::among(it, cells.len() - 1)),
             is_doubtful: difference.is_some() && before.is_some_and(|before| is_doubtful(before, cell)),
-            largest: moved.max_by(|a, b| a.1.ln().abs().total_cmp(&b.1.ln().abs())),
+            largest: moved.max_by_key(|(_, change)| change.distance_from_one()),
         }
     };
     cells.iter().enumerate().map(step).collect()
@@ -60,9 +60,9 @@ pub(super) fn table(analysis: &Analysis) -> Table {
         .change(|step| step.change)
         .shown("step", |step| step.verdict.map(|verdict| verdict.marked(step.is_doubtful)))
         .data("step", |step| step.verdict.map(|verdict| verdict.to_string()))
-        .shown("largest test step", |step| step.largest.map(|(test, change)| format!("{test} {}", percent(change))))
+        .shown("largest test step", |step| step.largest.map(|(test, change)| format!("{test} {}", change.as_change())))
         .data("step_test", |step| Some(step.largest?.0))
-        .data("step_test_change", |step| Some(Value::Ratio(step.largest?.1)))
+        .data("step_test_change", |step| Some(step.largest?.1))
         .data("tests", |step| step.cell.counted())
         .both("status", |step| step.cell.status.to_string())
         .remarks(|step| step.cell)

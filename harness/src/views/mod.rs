@@ -2,13 +2,17 @@
 
 mod columns;
 pub(crate) mod history;
+mod measures;
 mod overheads;
 mod published;
 pub(crate) mod results;
 pub(crate) mod study;
 pub(crate) mod trends;
 
+use anyhow::{Result, bail};
+
 use crate::analysis::{Analysis, CellResult};
+use crate::measure::Measure;
 use crate::note::Note;
 use crate::run::Status;
 use crate::table::Table;
@@ -26,6 +30,8 @@ pub enum View {
     Families,
     /// Compile time, size, start-up and memory
     Costs,
+    /// Every measure of each cell and test, in its own unit
+    Measures,
     /// How long tests took to settle
     Warmup,
     /// The releases by year
@@ -47,10 +53,11 @@ pub enum View {
 impl Analysis {
     /// The table of `view`, with the study's own figures beside ours if `published`.
     pub fn table(&self, view: View, published: bool) -> Table {
-        let mut table = match view {
+        let table = match view {
             View::Tests => results::tests(self),
             View::Families => results::families(self),
             View::Costs => overheads::costs(self),
+            View::Measures => measures::by_test(self, &[]),
             View::Warmup => overheads::warmup(self),
             View::Failures => overheads::failures(self),
             View::Cells => results::cells(self, published),
@@ -61,9 +68,29 @@ impl Analysis {
             View::Features => study::features(self, published),
             View::History => history::table(self),
         };
+        self.annotated(table, view, published)
+    }
+
+    /// The table of `view` for some `measures`. With none, or with the time alone, it is that of [`Self::table`].
+    pub fn table_of_measures(&self, view: View, measures: &[Measure], published: bool) -> Result<Table> {
+        let measures = self.manifest.timing.resolve(measures);
+        let table = match view {
+            View::Measures => measures::by_test(self, &measures),
+            _ if measures.iter().all(|measure| *measure == self.manifest.timing.measure) => {
+                return Ok(self.table(view, published));
+            }
+            View::Cells => measures::by_cell(self, &measures),
+            View::Tests => measures::by_test(self, &measures),
+            _ => bail!("that view shows only the time: for other measures, use --view cells, tests or measures"),
+        };
+        Ok(self.annotated(table, View::Measures, published))
+    }
+
+    /// Adds what every table says besides its rows.
+    fn annotated(&self, mut table: Table, view: View, published: bool) -> Table {
         table.meaning = Some(self.meaning(view));
         table.has_details = matches!(view, View::Tests | View::Versions);
-        table.notes.extend(self.manifest.warnings.iter().cloned().map(Note::Stored));
+        table.notes.extend(self.manifest.warnings.iter().cloned().map(Note::Warning));
         if published {
             use View::{Baseline, Best, Cells, Features, Ranking, Versions};
             let has_figures = matches!(view, Cells | Versions | Baseline | Best | Ranking | Features);
@@ -75,6 +102,7 @@ impl Analysis {
     fn meaning(&self, view: View) -> String {
         match view {
             View::Costs => "What each cell costs besides the time of its tests.".to_owned(),
+            View::Measures => "Each figure is in its own unit, and holds for this machine.".to_owned(),
             View::Warmup => "How long tests ran before they were measured.".to_owned(),
             View::Versions => "Which release stands for each year.".to_owned(),
             View::Failures => "What failed or did not run, and why.".to_owned(),

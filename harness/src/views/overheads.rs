@@ -1,6 +1,8 @@
 //! The views of what a slowdown leaves out: costs, warm-up and failures.
 
-use crate::analysis::{Analysis, CellResult};
+use crate::analysis::{Analysis, CellResult, TestResult};
+use crate::measure::Measure;
+use crate::quantity::Amount;
 use crate::run::Status;
 use crate::stats::median;
 use crate::table::{Builder, Table, Value};
@@ -12,12 +14,11 @@ fn measured(analysis: &Analysis) -> Vec<&CellResult> {
 
 pub(super) fn costs(analysis: &Analysis) -> Table {
     let cells = measured(analysis);
-    let compile = |cell: &&CellResult| cell.cell.compile_nanos.map(|nanos| Value::Nanos(nanos as f64));
-    let size = |cell: &&CellResult| cell.cell.compiled_bytes.map(Value::Bytes);
-    let startup = |cell: &&CellResult| cell.startup_nanos.map(Value::Nanos);
-    let peak = |cell: &&CellResult| cell.peak_bytes.map(Value::Bytes);
-    let meaning = "Compile is the CPU time of compiling ahead of time; a runtime without that step compiles in its \
-                   start-up or warm-up. Start-up is the median over processes, and memory the highest peak.";
+    let [compile, size, startup, peak] = [Measure::Compile, Measure::CodeSize, Measure::Startup, Measure::Memory]
+        .map(|measure| move |cell: &&CellResult| cell.figure(measure));
+    let meaning = "Compile is the CPU time of compiling ahead of time, if this run did that, as `bench --measure \
+                   compile` always does. A runtime without that step compiles in its start-up or warm-up. Start-up \
+                   is the median over processes, and memory the highest peak.";
     Builder::new(format!("Costs: {}", analysis.workload()), &cells)
         .cell(|cell| cell)
         .shown("compile", compile)
@@ -35,14 +36,15 @@ pub(super) fn costs(analysis: &Analysis) -> Table {
 }
 
 pub(super) fn warmup(analysis: &Analysis) -> Table {
-    let times = |cell: &CellResult| -> Vec<(f64, &str)> {
+    let times = |cell: &CellResult| -> Vec<(Amount, &str)> {
+        let warm_up = |result: &TestResult| result.of_measure(Measure::Warmup, analysis.manifest.timing.measure);
         let tests = cell.tests.iter().zip(&analysis.tests);
-        tests.filter_map(|(result, test)| Some((result.warmup_nanos?, test.name.as_str()))).collect()
+        tests.filter_map(|(result, test)| Some((warm_up(result)?.value, test.name.as_str()))).collect()
     };
     let cells: Vec<_> = measured(analysis).into_iter().filter(|cell| !times(cell).is_empty()).collect();
-    let typical =
-        |cell: &&CellResult| median(&mut times(cell).iter().map(|it| it.0).collect::<Vec<_>>()).map(Value::Nanos);
-    let longest = |cell: &CellResult| times(cell).into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+    let as_time = |amount: Amount| Value::of(Measure::Warmup, amount);
+    let typical = |cell: &&CellResult| median(times(cell).into_iter().map(|(time, _)| time)).map(as_time);
+    let longest = |cell: &CellResult| times(cell).into_iter().max_by_key(|&(time, _)| time);
     let meaning = "Warm-up is the time that a test ran before it was measured. An unsettled test reached the limit \
                    first, and may be faster in steady state.";
     let unsettled = cells.iter().map(|cell| (cell, analysis.unsettled(cell))).filter(|(_, tests)| !tests.is_empty());
@@ -50,8 +52,8 @@ pub(super) fn warmup(analysis: &Analysis) -> Table {
         .cell(|cell| cell)
         .shown("median", typical)
         .data("median_nanos", typical)
-        .shown("longest", |cell| Some(Value::Nanos(longest(cell)?.0)))
-        .data("longest_nanos", |cell| Some(Value::Nanos(longest(cell)?.0)))
+        .shown("longest", |cell| Some(as_time(longest(cell)?.0)))
+        .data("longest_nanos", |cell| Some(as_time(longest(cell)?.0)))
         .shown("in test", |cell| Some(longest(cell)?.1))
         .data("longest_test", |cell| Some(longest(cell)?.1))
         .both("unsettled", |cell| analysis.unsettled(cell).len())
@@ -68,18 +70,18 @@ pub(super) fn failures(analysis: &Analysis) -> Table {
         cell: &'a CellResult,
         test: &'a str,
         kind: String,
-        reason: &'a str,
+        reason: String,
     }
     let cells: Vec<_> = analysis.with_native().filter(|cell| cell.status != Status::Ok).collect();
     let mut rows = Vec::new();
     for &cell in &cells {
         for (test, result) in analysis.tests.iter().zip(&cell.tests) {
             if let Some((kind, reason)) = &result.failure {
-                rows.push(Row { cell, test: &test.name, kind: kind.to_string(), reason });
+                rows.push(Row { cell, test: &test.name, kind: kind.to_string(), reason: reason.clone() });
             }
         }
         if cell.tests.iter().any(|result| !result.counts() && result.failure.is_none()) {
-            let reason = cell.reason.as_deref().unwrap_or_default();
+            let reason = cell.reason.clone().unwrap_or_default().to_string();
             rows.push(Row { cell, test: "", kind: cell.status.to_string(), reason });
         }
     }
@@ -89,7 +91,7 @@ pub(super) fn failures(analysis: &Analysis) -> Table {
         .facet("test", |row| row.test)
         .both("kind", |row| &*row.kind)
         .data("status", |row| row.cell.status.to_string())
-        .both("reason", |row| row.reason)
+        .both("reason", |row| &*row.reason)
         .notes(CellResult::mark_notes(&cells))
         .finish()
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::analysis::{Analysis, CellResult};
+use crate::quantity::Ratio;
 use crate::run::Status;
 use crate::table::{Builder, Value};
 
@@ -22,7 +23,7 @@ pub(crate) struct Published {
     year: u16,
     pub version: String,
     variant: String,
-    slowdown: Option<f64>,
+    slowdown: Option<Ratio>,
     status: Status,
 }
 
@@ -35,8 +36,8 @@ impl Published {
     /// The figure, with its status unless that is `ok`.
     pub fn figure(&self) -> Value {
         match (self.slowdown, self.status) {
-            (Some(slowdown), Status::Ok) => Value::Figure(format!("{slowdown:.2}"), slowdown),
-            (Some(slowdown), status) => Value::Figure(format!("{slowdown:.2} {status}"), slowdown),
+            (Some(Ratio(slowdown)), Status::Ok) => Value::Figure(format!("{slowdown:.2}"), slowdown),
+            (Some(Ratio(slowdown)), status) => Value::Figure(format!("{slowdown:.2} {status}"), slowdown),
             (None, status) => status.to_string().into(),
         }
     }
@@ -56,8 +57,7 @@ impl Analysis {
 
     /// The study's lowest figure for the release of `cell`.
     pub(super) fn published_best(&self, cell: &CellResult) -> Option<&'static Published> {
-        let figure = |row: &Published| row.slowdown.unwrap_or(f64::INFINITY);
-        self.published_release(cell).min_by(|a, b| figure(a).total_cmp(&figure(b)))
+        self.published_release(cell).min_by_key(|row| (row.slowdown.is_none(), row.slowdown))
     }
 
     /// The note for a table that was asked to show the study's figures.
@@ -78,7 +78,7 @@ impl<'a, Item> Builder<'a, Item> {
     /// The study's figure for each row.
     pub(super) fn published(self, study: impl Fn(&'a Item) -> Option<&'static Published>) -> Self {
         self.shown("published", |item| Some(study(item)?.figure()))
-            .data("published", |item| Some(Value::Ratio(study(item)?.slowdown?)))
+            .data("published", |item| study(item)?.slowdown)
             .data("published_version", |item| Some(&*study(item)?.version))
             .data("published_variant", |item| Some(&*study(item)?.variant))
             .data("published_status", |item| Some(study(item)?.status.to_string()))

@@ -1,43 +1,40 @@
 //! The views of slowdowns as they were measured: by cell, by family and by test.
 
-use crate::analysis::{Analysis, CellResult, Core, TestResult};
-use crate::import::Provenance;
-use crate::run::{Method, NATIVE, Status, Test};
-use crate::stats::Estimate;
+use std::cmp::Reverse;
+
+use crate::analysis::{Analysis, CellResult, CoreState, TestResult};
+use crate::measure::Measure;
+use crate::quantity::Estimate;
+use crate::run::{Method, Status, Test, TimeSource};
 use crate::table::{Builder, Table, Value};
-use crate::timing::TimedBy;
 use crate::words::group_by;
 
 /// The cells from fastest to slowest, then the incomplete ones, then the native ones.
 pub(crate) fn by_speed(analysis: &Analysis) -> Vec<&CellResult> {
     let mut cells: Vec<_> = analysis.cells().iter().collect();
-    let place = |it: &CellResult| (it.is_control(), it.cell.runtime == NATIVE);
-    let speed = |cell: &CellResult| cell.slowdown.map_or(0.0, |slowdown| slowdown.value);
-    cells.sort_by(|a, b| place(a).cmp(&place(b)).then(b.status.cmp(&a.status)).then(speed(a).total_cmp(&speed(b))));
+    cells.sort_by_key(|it| (it.cell.role, Reverse(it.status), it.slowdown.map(|slowdown| slowdown.value)));
     cells
 }
 
 pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
-    let cells = by_speed(analysis);
-    let whole_process = analysis.manifest.plan.method == Method::Process;
+    let (cells, manifest) = (by_speed(analysis), &analysis.manifest);
+    let whole_process = manifest.plan.method == Method::Process;
     // A user's module often has one test and no native build, and then its time says more than a ratio.
-    let one_test = whole_process || (analysis.manifest.plan.method == Method::Lockstep && analysis.tests.len() == 1);
-    let has_parts = cells.iter().any(|cell| cell.run_nanos.is_some());
-    let has_sizes = cells.iter().any(|cell| cell.module_bytes.is_some());
-    let stored = |cell: &CellResult| cell.tests.first()?.figures().nanos;
-    let time = |cell: &CellResult| Some(analysis.time(stored(cell)?));
-    let nanos = |nanos: Option<f64>| nanos.map(Value::Nanos);
-    let timed_by = TimedBy::of(&analysis.manifest);
-    let is_figure = timed_by.figure(1.0).is_some();
+    let one_test = whole_process || (manifest.plan.method == Method::Lockstep && analysis.tests.len() == 1);
+    let has_parts = cells.iter().any(|cell| cell.of_module.contains_key(&Measure::Run));
+    let is_time = manifest.timing.measure == Measure::Time;
+    let time = |cell: &CellResult| analysis.time(cell.tests.first()?);
+    let [size, startup, load, run] = [Measure::Size, Measure::Startup, Measure::Load, Measure::Run]
+        .map(|measure| move |cell: &&CellResult| cell.figure(measure));
     let factors = |cell: &&CellResult| analysis.split(cell, 0..analysis.tests.len());
+    let of_native = analysis.native.as_ref().filter(|_| one_test).and_then(time);
+    let parts = "`run` is the time in the module's `_start`, and `load` the rest of its process.";
     Builder::new(analysis.title("Slowdown"), &cells)
         .cell(|cell| cell)
-        .when(has_sizes, |table| table.shown("module", |cell| cell.module_bytes.map(Value::Bytes)))
-        .when(one_test, |table| table.shown(if is_figure { "reported" } else { "time" }, |cell| time(cell)))
-        .when(whole_process && !has_parts, |table| table.shown("start-up", |cell| nanos(cell.startup_nanos)))
-        .when(has_parts, |table| {
-            table.shown("load", |cell| nanos(cell.load_nanos)).shown("run", |cell| nanos(cell.run_nanos))
-        })
+        .when(manifest.suite.compares_builds, |table| table.shown("module", size))
+        .when(one_test, |table| table.shown(if is_time { "time" } else { "reported" }, |cell| time(cell)))
+        .when(whole_process && !has_parts, |table| table.shown("start-up", startup))
+        .when(has_parts, |table| table.shown("load", load).shown("run", run))
         .slowdown(|cell| cell.slowdown)
         .split(analysis, factors)
         .when(!one_test, |table| table.shown("tests", |cell| cell.slowdown.map(|_| cell.counted())))
@@ -45,56 +42,45 @@ pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
         .shown("core", |cell| core_in_words(cell))
         .both("status", |cell| cell.status.to_string())
         .when(whole_process, |table| {
-            table.data("nanos", |cell| nanos(stored(cell))).data("startup_nanos", |cell| nanos(cell.startup_nanos))
+            table.data("nanos", |cell| time(cell).filter(|_| is_time)).data("startup_nanos", startup)
         })
         .when(published, |table| table.published(|cell| analysis.published(cell)))
         .remarks(|cell| cell)
         .data("id", |cell| &*cell.cell.id)
         .when(whole_process, |table| {
             table
-                .data("load_nanos", |cell| nanos(cell.load_nanos))
-                .data("run_nanos", |cell| nanos(cell.run_nanos))
-                .data("reported", |cell| time(cell).filter(|_| is_figure))
+                .data("load_nanos", load)
+                .data("run_nanos", run)
+                .data("reported", |cell| time(cell).filter(|_| !is_time))
         })
-        .when(has_sizes, |table| table.data("module_bytes", |cell| cell.module_bytes.map(Value::Bytes)))
+        .when(manifest.suite.compares_builds, |table| table.data("module_bytes", size))
         .split_data(analysis, factors)
-        .notes(
-            analysis
-                .native
-                .as_ref()
-                .filter(|_| one_test)
-                .and_then(time)
-                .map(|time| format!("Native {} {}.", if is_figure { "reports" } else { "takes" }, time.for_people())),
-        )
-        .notes((whole_process && timed_by == TimedBy::Clock).then(|| "Times include start-up.".to_owned()))
-        .notes(
-            has_parts
-                .then(|| "`run` is the time in the module's `_start`, and `load` the rest of its process.".to_owned()),
-        )
+        .notes(of_native.map(|it| format!("Native {} {}.", if is_time { "takes" } else { "reports" }, it.for_people())))
+        .when(whole_process && manifest.timing.source == TimeSource::Clock, |table| {
+            table.notes(["Times include start-up.".to_owned()])
+        })
+        .notes(has_parts.then(|| parts.to_owned()))
         .notes(analysis.notes(&cells))
         .finish()
 }
 
 impl Analysis {
-    /// A stored time as it is shown: in nanoseconds, or as the figure that it stands for.
-    fn time(&self, stored: f64) -> Value {
-        if Provenance::has_own_unit(&self.manifest) {
-            return Value::Figure(stored.to_string(), stored);
-        }
-        // Six digits hide what storing it has rounded.
-        let rounded = |figure: f64| format!("{figure:.5e}").parse().unwrap_or(figure);
-        let figure = TimedBy::of(&self.manifest).figure(stored).map(rounded);
-        figure.map_or(Value::Nanos(stored), |figure| Value::Figure(figure.to_string(), figure))
+    /// A test's median time, or the figure or the rate that stands for it in this run.
+    fn time(&self, result: &TestResult) -> Option<Value> {
+        let measure = self.manifest.timing.measure;
+        Some(Value::of(measure, measure.cost(result.values().median_cost?)))
     }
 }
 
 /// `quiet`, or with how many of the tests were, such as `shared (3 quiet)`.
-fn core_in_words(cell: &CellResult) -> Option<String> {
+fn core_in_words(cell: &CellResult) -> Option<Value> {
     let (core, quiet_tests) = (cell.core?, cell.quiet_tests()?);
     Some(match core {
-        Core::Quiet if quiet_tests < cell.counted() => format!("quiet in {quiet_tests}"),
-        Core::Shared if quiet_tests > 0 => format!("shared ({quiet_tests} quiet)"),
-        _ => core.to_string(),
+        CoreState::Quiet if quiet_tests < cell.counted() => {
+            Value::Detailed(core.to_string(), format!("in {quiet_tests}"))
+        }
+        CoreState::Shared if quiet_tests > 0 => Value::Detailed(core.to_string(), format!("({quiet_tests} quiet)")),
+        _ => core.to_string().into(),
     })
 }
 
@@ -126,23 +112,25 @@ pub(super) fn tests(analysis: &Analysis) -> Table {
         }
         (Some((kind, message)), _) => Some(format!("{kind}: {message}")),
         (None, Some(cause)) => Some(cause.clone()),
-        (None, None) => row.cell.reason.clone().filter(|_| !row.result.counts()),
+        (None, None) => Some(row.cell.reason.as_ref()?.to_string()).filter(|_| !row.result.counts()),
     };
     let factors = |row: &Row| analysis.split(row.cell, [row.place]);
+    let is_time = analysis.manifest.timing.measure == Measure::Time;
     Builder::new(analysis.title("Slowdown by test"), &rows)
         .cell(|row| row.cell)
         .both("test", |row| &*row.test.name)
-        .shown("time", |row| row.result.figures().nanos.map(|stored| analysis.time(stored)))
-        .data("nanos", |row| row.result.figures().nanos.map(Value::Nanos))
+        .shown(if is_time { "time" } else { "reported" }, |row| analysis.time(row.result))
+        .data("nanos", |row| analysis.time(row.result).filter(|_| is_time))
         .slowdown(|row| row.slowdown)
         .split(analysis, factors)
         .both("status", |row| status(row).to_string())
         .data("family", |row| &*row.test.family)
-        .data("rounds", |row| row.result.figures().ratios.len())
+        .data("rounds", |row| row.result.values().ratios.len())
         .data("reason", reason)
         .data("note", |row| row.cell.caveats())
         .both("core", |row| row.result.core.filter(|_| row.result.counts()).map(|core| core.to_string()))
         .split_data(analysis, factors)
+        .when(!is_time, |table| table.data("reported", |row| analysis.time(row.result)))
         .notes(analysis.notes(&cells))
         .finish()
 }

@@ -2,9 +2,9 @@
 
 use super::published::Published;
 use crate::analysis::{Analysis, Best, CellResult, Choice, ReleaseResults, Verdict};
+use crate::quantity::Estimate;
 use crate::run::Status;
-use crate::stats::Estimate;
-use crate::table::{Builder, Table, Value, ratio};
+use crate::table::{Builder, Table, Value};
 use crate::words::{distinct, group_by};
 
 const BASELINE: &str = "baseline";
@@ -17,9 +17,9 @@ const UNSURE: &str = "A build marked unsure had the lowest figure, but with one 
 /// A cell in a grid: its figure, or its status.
 fn entry(cell: &CellResult, marks: &str) -> Value {
     let Some(slowdown) = cell.slowdown else { return cell.status.to_string().into() };
-    let reach = slowdown.interval.map(|(low, high)| format!(" ±{:.1}%", 50.0 * (high - low) / slowdown.value));
+    let reach = slowdown.interval.map(|(low, high)| format!(" ±{:.1}%", 50.0 * (high.0 - low.0) / slowdown.value.0));
     let state = if cell.status == Status::Ok { String::new() } else { format!(" {}", cell.status) };
-    Value::Figure(format!("{}{}{marks}{state}", ratio(slowdown.value), reach.unwrap_or_default()), slowdown.value)
+    Value::Figure(format!("{}{}{marks}{state}", slowdown.value, reach.unwrap_or_default()), slowdown.value.0)
 }
 
 /// A row for each runtime and mode and a column for each year. A release with no year to itself gets a row of its own.
@@ -129,20 +129,15 @@ pub(super) fn best(analysis: &Analysis, published: bool) -> Table {
     best_columns(Builder::new(analysis.title("Best build by year"), &bests), analysis, published, |best| best, &bests)
 }
 
-/// `3`, or `2–4` in a tie.
-pub(crate) fn rank_text((first, last): (usize, usize)) -> String {
-    if first == last { first.to_string() } else { format!("{first}–{last}") }
-}
-
 pub(super) fn ranking(analysis: &Analysis, published: bool) -> Table {
     let rows = analysis.ranking();
-    let tied = rows.iter().any(|row| row.1.is_some_and(|(first, last)| first != last));
+    let tied = rows.iter().any(|row| row.ranks.is_some_and(|ranks| ranks.first != ranks.last));
     let table = Builder::new(analysis.title("Ranking by best build"), &rows)
-        .shown("rank", |row| row.1.map(|rank| Value::Figure(rank_text(rank), rank.0 as f64)))
-        .data("rank", |row| row.1.map(|rank| rank.0))
-        .data("last_rank", |row| row.1.map(|rank| rank.1))
+        .shown("rank", |row| row.ranks.map(|ranks| Value::Figure(ranks.label(), ranks.first as f64)))
+        .data("rank", |row| row.ranks.map(|ranks| ranks.first))
+        .data("last_rank", |row| row.ranks.map(|ranks| ranks.last))
         .notes(tied.then(|| "A range of ranks is a tie: those releases cannot be told apart.".to_owned()));
-    best_columns(table, analysis, published, |row| &row.0, &rows)
+    best_columns(table, analysis, published, |row| &row.best, &rows)
 }
 
 /// A build against the plainest one of its release.
@@ -158,7 +153,7 @@ pub(crate) struct Effect<'a> {
 pub(crate) fn effects(analysis: &Analysis) -> Vec<Effect<'_>> {
     let mut effects = Vec::new();
     for release in analysis.newest() {
-        let Some(first) = release.plain() else { continue };
+        let Some(first) = release.plainest() else { continue };
         let modules =
             distinct(release.cells.iter().filter(|it| it.slowdown.is_some()).map(|it| it.measured_as())).len();
         for &cell in release.cells.iter().filter(|cell| cell.twin.is_none() && cell.cell.id != first.cell.id) {
@@ -166,7 +161,7 @@ pub(crate) fn effects(analysis: &Analysis) -> Vec<Effect<'_>> {
             effects.extend(cell.difference(plain).map(|difference| Effect {
                 cell,
                 plain,
-                change: difference.ratio(),
+                change: difference.estimate(),
                 verdict: Verdict::among(difference, modules - 1),
             }));
         }
@@ -176,10 +171,9 @@ pub(crate) fn effects(analysis: &Analysis) -> Vec<Effect<'_>> {
 
 /// For a variant `new/V`, the cell on `old/V`.
 fn in_first_version<'a>(release: &ReleaseResults<'a>, cell: &CellResult) -> Option<&'a CellResult> {
-    let unlabelled = |cell: &CellResult| Some(cell.variant().split_once('/')?.1.to_owned());
-    let name = unlabelled(cell)?;
-    let first =
-        release.cells.iter().find(|other| other.slowdown.is_some() && unlabelled(other).as_ref() == Some(&name));
+    let build = &cell.cell.labelled.as_ref()?.build;
+    let has_build = |other: &CellResult| other.cell.labelled.as_ref().is_some_and(|its| its.build == *build);
+    let first = release.cells.iter().find(|other| other.slowdown.is_some() && has_build(other));
     first.copied().filter(|first| first.cell.id != cell.cell.id)
 }
 

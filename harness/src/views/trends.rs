@@ -2,7 +2,7 @@
 
 use super::history::{Step, is_doubtful, lines};
 use crate::analysis::{Analysis, CellResult, Verdict};
-use crate::stats::Estimate;
+use crate::quantity::Estimate;
 use crate::table::{Builder, Table};
 use crate::words::group_by;
 
@@ -37,7 +37,7 @@ fn trend(mut steps: Vec<Step>) -> Option<Trend> {
     let [Step { cell: old, .. }, .., Step { cell: new, .. }] = steps[..] else { return None };
     let difference = new.difference(old)?;
     let verdict = Verdict::among(difference, comparisons);
-    Some(Trend { steps, old, new, change: difference.ratio(), verdict, is_doubtful: is_doubtful(old, new) })
+    Some(Trend { steps, old, new, change: difference.estimate(), verdict, is_doubtful: is_doubtful(old, new) })
 }
 
 pub(crate) fn table(trends: &[Trend]) -> Table {

@@ -29,7 +29,7 @@ fn a_best_build_is_named_only_beyond_noise_and_never_a_partial_one() {
         ("c 1 y", 1.0),
     ])
     .run(2);
-    run.samples.retain(|sample| sample.cell != "c 1 y" || sample.test != "t0");
+    crate::lose(&mut run, "c 1 y", |block| block.test == "t0");
     assert_eq!(columns(&run, View::Best, &["runtime", "variant", "builds"]), ["a y y", "b  x, y", "c x x"]);
 }
 

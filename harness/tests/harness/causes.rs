@@ -40,7 +40,7 @@ fn a_test_that_native_failed_quotes_native_in_every_cell() {
 fn without_the_probe_a_test_that_was_planned_for_one_round_still_leaves_an_interval() {
     let mut run = Simulation { long_tests: 1, ..Simulation::of(&[("a", 2.0)]) }.run(1);
     let long = run.manifest.tests.last().unwrap().clone();
-    run.samples.retain(|row| row.test != long.name || row.round == long.rounds[0]);
+    run.blocks.retain(|block| block.test != long.name || block.round == long.rounds[0]);
     assert_eq!(columns(&run, View::Cells, &["low"]), [""], "a round that is lost gives no interval");
 
     run.manifest.tests.last_mut().unwrap().rounds.truncate(1);

@@ -12,8 +12,8 @@ fn judge(old: &Run, new: &Run) -> anyhow::Result<(Vec<String>, bool, String)> {
     let comparison = compare::runs(&old, &new, GATE)?;
     Ok((
         pick(&comparison.cells(), &["runtime", "base_version", "version", "verdict"]),
-        comparison.tripped(),
-        comparison.warnings().join("\n"),
+        comparison.gate() == Some(compare::Gate::Tripped),
+        crate::sentences(comparison.warnings()),
     ))
 }
 
@@ -81,7 +81,7 @@ fn merging_keeps_each_figure_and_never_mixes_silently() {
     let mixed = vec![shard(1, "a", "x"), shard(2, "b", "y")];
     assert!(merge::runs(mixed.clone(), merge::Options::default()).unwrap_err().to_string().contains("different CPUs"));
     let allowed = merge::runs(mixed, merge::Options { allow_mixed_cpus: true, allow_missing: false }).unwrap();
-    assert!(analyse(&allowed).warnings()[0].contains("different CPUs"));
+    assert!(analyse(&allowed).warnings()[0].to_string().contains("different CPUs"));
 
     let mut other_suite = parts;
     other_suite[1].1.manifest.suite.digest = "changed".into();

@@ -4,29 +4,24 @@ use std::fs;
 use std::path::Path;
 
 use tempfile::TempDir;
-use wasmgauge_harness::merge;
-use wasmgauge_harness::run::{Cost, Failure, FailureKind, Method, Phase, Run, Sample};
+use wasmgauge_harness::run::{Failure, FailureKind, ModuleSample, Run, Sample};
+use wasmgauge_harness::{Amount, Measure};
 
-use crate::gate_notes::fail_natively;
 use crate::simulation::Simulation;
 
 /// A run in which `b` crashes in `t1` in the second round.
 fn with_a_crash() -> Run {
     let mut run = Simulation::of(&[("a", 2.0), ("b", 3.0)]).run(1);
-    run.samples.retain(|row| row.cell != "b" || row.test != "t1" || row.round == 1);
+    crate::lose(&mut run, "b", |block| block.test == "t1" && block.round > 1);
     let (cell, test, message) = ("b".into(), "t1".into(), "trap at 0×10".into());
-    run.failures.push(Failure { round: 2, attempt: 1, group: 1, cell, test, kind: FailureKind::Crash, message });
-    run.costs.push(Cost { round: 1, cell: "a".into(), startup_nanos: Some(5), peak_bytes: Some(4096) });
+    run.failures.push(Failure { round: 2, group: 1, cell, test, kind: FailureKind::Crash, message });
+    run.module_samples.push(ModuleSample { round: Some(1), sample: Sample::new("a", Measure::Memory, Amount(4096.0)) });
     run
 }
 
-/// Without a seal, the folder is as earlier releases wrote it.
-fn saved(run: &Run, sealed: bool) -> TempDir {
+fn saved(run: &Run) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     run.save(folder.path()).unwrap();
-    if !sealed {
-        fs::remove_file(folder.path().join("seal.json")).ok();
-    }
     folder
 }
 
@@ -34,11 +29,10 @@ fn rewrite(path: &Path, change: impl Fn(&str) -> Vec<u8>) {
     fs::write(path, change(&fs::read_to_string(path).unwrap())).unwrap();
 }
 
-type Edit = fn(&mut Vec<&str>);
+pub type Edit = fn(&mut Vec<&str>);
 
-/// The error for `run` after `edit` has changed the lines of `file`.
-fn refusal(run: &Run, sealed: bool, file: &str, edit: Edit) -> String {
-    let folder = saved(run, sealed);
+/// The error for the run in `folder` after `edit` has changed the lines of `file`.
+pub fn refusal(folder: TempDir, file: &str, edit: Edit) -> String {
     rewrite(&folder.path().join(file), |text| {
         let mut lines = text.split_inclusive('\n').collect();
         edit(&mut lines);
@@ -47,106 +41,62 @@ fn refusal(run: &Run, sealed: bool, file: &str, edit: Edit) -> String {
     format!("{:#}", Run::open(folder.path()).map(drop).unwrap_err())
 }
 
-fn field(line: &str, place: usize) -> &str {
-    line.split(',').nth(place).unwrap()
-}
+pub const SORTS: [Edit; 4] = [
+    |lines| lines.sort(),
+    |lines| lines[1..].sort(),
+    |lines| lines[1..].reverse(),
+    |lines| lines[1..].sort_by_key(|line| line.split(',').nth(3).map(str::to_owned)),
+];
+
+pub const CUTS: [Edit; 5] = [
+    |lines| lines.truncate(lines.len() / 2),
+    |lines| lines.retain(|line| !line.starts_with("2,")),
+    |lines| lines.retain(|line| !line.contains(",native,")),
+    |lines| lines.truncate(1),
+    |lines| lines.clear(),
+];
 
 #[test]
 fn sorted_samples_are_refused() {
-    let sorts: [Edit; 5] = [
-        |lines| lines.sort(),
-        |lines| lines[1..].sort(),
-        |lines| lines[1..].reverse(),
-        |lines| lines[1..].sort_by(|a, b| field(b, 3).cmp(field(a, 3))),
-        |lines| lines[1..].sort_by_key(|line| -field(line, 7).parse::<i64>().unwrap()),
-    ];
-    for (sort, sealed) in sorts.into_iter().flat_map(|sort| [(sort, true), (sort, false)]) {
-        let error = refusal(&with_a_crash(), sealed, "samples.csv", sort);
+    for sort in SORTS {
+        let error = refusal(saved(&with_a_crash()), "samples.csv", sort);
         assert!(error.contains("samples.csv") && error.contains("sorted"), "{error}");
     }
 }
 
 #[test]
 fn lost_rows_are_refused() {
-    let cuts: [(&str, Edit); 7] = [
-        ("samples.csv", |lines| lines.truncate(lines.len() / 2)),
-        ("samples.csv", |lines| lines.retain(|line| !line.starts_with("6,"))),
-        ("samples.csv", |lines| lines.retain(|line| field(line, 3) != "a")),
-        ("samples.csv", |lines| lines.truncate(1)),
-        ("samples.csv", |lines| lines.clear()),
-        ("failures.csv", |lines| lines.truncate(1)),
-        ("failures.csv", |lines| lines.clear()),
-    ];
-    for ((file, cut), sealed) in cuts.into_iter().flat_map(|cut| [(cut, true), (cut, false)]) {
-        let error = refusal(&with_a_crash(), sealed, file, cut);
+    let of_others = ["blocks.csv", "failures.csv"].into_iter().flat_map(|file| [(file, CUTS[3]), (file, CUTS[4])]);
+    for (file, cut) in CUTS.map(|cut| ("samples.csv", cut)).into_iter().chain(of_others) {
+        let error = refusal(saved(&with_a_crash()), file, cut);
         assert!(error.contains("is damaged") && error.contains(file), "{error}");
     }
 }
 
 #[test]
-fn a_seal_notices_a_single_changed_number() {
-    let error = refusal(&with_a_crash(), true, "costs.csv", |lines| lines[1] = "1,a,5,4097\n");
-    assert!(error.contains("costs.csv were sorted or changed"), "{error}");
-}
-
-fn merged(second: Run) -> Run {
-    let parts = vec![("first".into(), Simulation::of(&[("c", 2.0)]).run(1)), ("second".into(), second)];
-    merge::runs(parts, merge::Options { allow_mixed_cpus: false, allow_missing: true }).unwrap()
-}
-
-#[test]
-fn a_halved_merged_run_is_refused_without_a_seal() {
-    let error = refusal(&merged(with_a_crash()), false, "samples.csv", |lines| lines.truncate(lines.len() / 2));
-    assert!(error.contains("samples.csv has lost rows"), "{error}");
-}
-
-#[test]
-fn sound_runs_of_every_kind_open_without_a_seal() {
-    let mut unfinished = with_a_crash();
-    unfinished.manifest.finished = false;
-    unfinished.samples.truncate(50);
-
-    let mut resumed = with_a_crash();
-    let interrupted = resumed.samples[..3].to_vec();
-    resumed.samples =
-        interrupted.into_iter().chain(resumed.samples.iter().map(|row| Sample { attempt: 2, ..row.clone() })).collect();
-
-    let mut native_failed = with_a_crash();
-    fail_natively(&mut native_failed, "t2", "aborted");
-
-    let mut upstream = Simulation { sweeps: 1, ..Simulation::of(&[("a", 2.0), ("b", 3.0)]) }.run(1);
-    upstream.manifest.plan.method = Method::Upstream;
-    upstream.samples.sort_by_key(|row| (row.round, row.test.clone(), row.phase == Phase::Done, row.cell != "native"));
-
-    let mut imported = Simulation { rounds: 1, ..Simulation::of(&[("a", 2.0)]) }.run(1);
-    imported.manifest.plan.method = Method::Imported;
-    imported.samples.retain(|row| row.cell != "a" || row.test != "t0");
-
-    let mut nothing_measurable = Simulation::of(&[]).run(1);
-    nothing_measurable.manifest.cells.clear();
-
-    let with_rounds = |rounds| Simulation { rounds, ..Simulation::of(&[("a", 2.0)]) }.run(1);
-    let merges = [unfinished.clone(), with_rounds(1), with_rounds(3), with_rounds(9)].map(merged);
-    for run in [unfinished, resumed, native_failed, upstream, imported, nothing_measurable].into_iter().chain(merges) {
-        assert!(Run::open(saved(&run, false).path()).unwrap() == run);
-    }
+fn a_seal_notices_a_single_changed_number_and_may_not_be_lost() {
+    let folder = saved(&with_a_crash());
+    let error = || Run::open(folder.path()).map(drop).unwrap_err().to_string();
+    rewrite(&folder.path().join("samples.csv"), |text| text.replace("memory,4096", "memory,4097").into());
+    assert!(error().contains("samples.csv were sorted or changed"), "{}", error());
+    fs::remove_file(folder.path().join("seal.json")).unwrap();
+    assert!(error().contains("lost its seal.json"), "{}", error());
 }
 
 #[test]
 fn files_that_a_spreadsheet_saved_read_as_before() {
-    let resaves: [fn(&str) -> Vec<u8>; 7] = [
+    let resaves: [fn(&str) -> Vec<u8>; 6] = [
         |text| text.trim_end().into(),
-        |text| text.replace(',', ";").into(),
         |text| text.replace('\n', "\r").into(),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n").trim_end()).into(),
         |text| format!("{},,,\n", text.replace('\n', "\r\n")).into(),
-        |text| format!("\u{feff}{}", text.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ];
     let run = with_a_crash();
-    for (resave, sealed) in resaves.into_iter().flat_map(|resave| [(resave, true), (resave, false)]) {
-        let folder = saved(&run, sealed);
-        for file in ["samples.csv", "failures.csv", "costs.csv"] {
+    for resave in resaves {
+        let folder = saved(&run);
+        for file in ["samples.csv", "failures.csv", "blocks.csv"] {
             rewrite(&folder.path().join(file), resave);
         }
         assert!(Run::open(folder.path()).unwrap() == run);
@@ -155,17 +105,18 @@ fn files_that_a_spreadsheet_saved_read_as_before() {
 
 #[test]
 fn a_manifest_may_have_a_byte_order_mark() {
-    let folder = saved(&with_a_crash(), true);
+    let folder = saved(&with_a_crash());
     rewrite(&folder.path().join("manifest.json"), |text| format!("\u{feff}{text}").into());
     assert!(Run::open(folder.path()).unwrap() == with_a_crash());
 }
 
 #[test]
 fn what_a_spreadsheet_spoilt_is_refused_with_the_cause() {
-    let rounded = refusal(&with_a_crash(), false, "samples.csv", |it| it[2] = "1,1,1,a,t0,measure,1,2.01E+06,\n");
+    let error = |edit| refusal(saved(&with_a_crash()), "samples.csv", edit);
+    let rounded = error(|lines| lines[2] = "1,1,a,t0,time,2010000,1,2.01E+06,,,,\n");
     assert!(rounded.contains("line 3") && rounded.contains("spreadsheet"), "{rounded}");
-    let renamed = refusal(&with_a_crash(), false, "costs.csv", |lines| lines[0] = "round,cell,start-up,peak_bytes\n");
-    assert!(renamed.contains("not the header"), "{renamed}");
+    let separated = error(|lines| lines[0] = "round;group;cell;test;measure\n");
+    assert!(separated.contains("another separator"), "{separated}");
 }
 
 #[test]
@@ -177,7 +128,7 @@ fn a_run_does_not_look_finished_until_all_of_it_is_saved() {
         // Whatever a reader sees meanwhile is what an interruption would leave.
         while !saving.is_finished() {
             let Ok(seen) = Run::open(folder.path()) else { continue };
-            let warnings = crate::analyse(&seen).warnings().join("\n");
+            let warnings = crate::sentences(&crate::analyse(&seen).warnings());
             let told = warnings.contains("merge or import again") && !warnings.contains("bench");
             assert!(if seen.manifest.finished { seen == run } else { told }, "{warnings}");
         }

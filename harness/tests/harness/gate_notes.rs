@@ -11,9 +11,9 @@ pub const GATE: Options = Options { margin: 0.02, fail_over: Some(0.05) };
 
 /// Makes native fail `test`, after which no other cell gets a turn at it, and so has no failure of its own.
 pub fn fail_natively(run: &mut Run, test: &str, message: &str) {
-    run.samples.retain(|row| row.test != test || row.cell.is_empty());
+    run.blocks.iter_mut().filter(|block| block.test == test).for_each(|block| block.samples.clear());
     let (cell, test, message) = ("native".into(), test.into(), message.into());
-    run.failures.push(Failure { round: 1, attempt: 1, group: 1, cell, test, kind: FailureKind::Clock, message });
+    run.failures.push(Failure { round: 1, group: 1, cell, test, kind: FailureKind::Clock, message });
 }
 
 fn two_cells() -> Run {
@@ -29,7 +29,7 @@ fn gate_sentence(comparison: &Comparison) -> String {
 fn judge(old: &Run, new: &Run) -> (bool, String) {
     let (old, new) = (analyse(old), analyse(new));
     let comparison = compare::runs(&old, &new, GATE).unwrap();
-    (comparison.tripped(), gate_sentence(&comparison))
+    (comparison.gate() == Some(compare::Gate::Tripped), gate_sentence(&comparison))
 }
 
 #[test]
@@ -62,10 +62,10 @@ fn a_release_whose_stand_in_can_no_longer_be_had_trips_the_gate() {
 
 #[test]
 fn an_unfinished_run_that_lacks_results_trips_the_gate() {
-    for kept in [0, 30] {
+    for kept in [0, 3] {
         let mut new = two_cells();
         new.manifest.finished = false;
-        new.samples.truncate(kept);
+        new.blocks.truncate(kept);
         assert!(judge(&two_cells(), &new).0);
     }
 }
@@ -74,7 +74,7 @@ fn an_unfinished_run_that_lacks_results_trips_the_gate() {
 fn a_gate_without_evidence_says_why_and_never_that_it_passed() {
     let noisy = Simulation { noise: 8.0, ..Simulation::of(&[("a 1 v", 2.1), ("b 1 v", 3.15)]) }.run(3);
     let mut one_round = two_cells();
-    one_round.samples.retain(|row| row.cell != "b 1 v" || row.round == 1);
+    crate::lose(&mut one_round, "b 1 v", |block| block.round > 1);
     for (new, cause) in [(noisy, "either side of the limit"), (one_round, "b 1 on v has no interval")] {
         let (tripped, sentence) = judge(&two_cells(), &new);
         assert!(!tripped && sentence.contains("undecided") && sentence.contains(cause), "{sentence}");
@@ -98,7 +98,7 @@ fn the_gates_sentence_names_what_the_head_did_not_select() {
 fn before_and_after_cover_the_same_tests_as_the_change() {
     let steady = Simulation { noise: 0.0, ..Simulation::of(&[("a 1 v", 2.0)]) };
     let mut old = steady.run(1);
-    old.samples.iter_mut().filter(|row| row.cell == "a 1 v" && row.test == "t7").for_each(|row| row.nanos *= 100);
+    crate::samples_of(&mut old, "a 1 v").filter(|(_, test, _)| *test == "t7").for_each(|(.., it)| it.total.0 *= 100.0);
     let (old, new) = (analyse(&old), analyse(&Simulation { short_tests: 7, ..steady }.run(1)));
     for (base, head) in [(&old, &new), (&new, &old)] {
         let table = compare::runs(base, head, GATE).unwrap().cells();
@@ -109,18 +109,18 @@ fn before_and_after_cover_the_same_tests_as_the_change() {
 #[test]
 fn slowdowns_against_another_native_build_give_no_verdict() {
     // The module takes twice as long in both cases; native takes five times as long, or twice too.
-    for native_factor in [5, 2] {
+    for native_factor in [5.0, 2.0] {
         let mut new = two_cells();
         new.manifest.cells[0].module_digest = "rebuilt".into();
-        for row in &mut new.samples {
-            row.nanos *= if row.cell == "native" { native_factor } else { 2 };
+        for sample in new.blocks.iter_mut().flat_map(|block| &mut block.samples) {
+            sample.total.0 *= if sample.cell == "native" { native_factor } else { 2.0 };
         }
         let (old, new) = (analyse(&two_cells()), analyse(&new));
         let comparison = compare::runs(&old, &new, GATE).unwrap();
         assert_eq!(pick(&comparison.cells(), &["verdict", "change", "after"]), ["unsure  ", "unsure  "]);
         assert!(pick(&comparison.tests(), &["verdict"]).is_empty());
         assert!(gate_sentence(&comparison).contains("undecided"));
-        assert!(comparison.warnings().iter().any(|warning| warning.contains("different native builds")));
+        assert!(crate::sentences(comparison.warnings()).contains("different native builds"));
     }
 }
 

@@ -10,7 +10,6 @@ use crate::{analyse, pick};
 fn state(old: &Run, new: &Run) -> (Option<Gate>, bool) {
     let (old, new) = (analyse(old), analyse(new));
     let comparison = compare::runs(&old, &new, GATE).unwrap();
-    assert_eq!(comparison.tripped(), comparison.gate() == Some(Gate::Tripped));
     (comparison.gate(), comparison.is_complete())
 }
 

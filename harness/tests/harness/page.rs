@@ -109,7 +109,7 @@ fn the_questions_follow_the_kind_of_run() {
 #[test]
 fn a_chart_stands_alone_and_an_unranked_runtime_does_not_stretch_its_axis() {
     let mut run = Simulation::of(&[("a 1 v", 2.0), ("b 1 v", 2.9), ("c 1 v", 90.0)]).run(1);
-    run.samples.retain(|sample| sample.cell != "c 1 v" || sample.test != "t0");
+    crate::lose(&mut run, "c 1 v", |block| block.test == "t0");
     (run.manifest.suite.name, run.manifest.host.cpu) = ("mine".into(), "Some CPU".into());
     run.manifest.cells[1].origin.third_party = true;
     let svg = report::charts(&analyse(&run)).unwrap().remove(0).svg;
@@ -135,7 +135,7 @@ fn labels_tell_no_age_and_a_figure_on_fewer_tests_says_so() {
     assert!(answers(&page(&run)).contains("a new is the fastest") && !page(&run).contains("getting faster"));
 
     let mut run = Simulation::of(&[("a 1.0 v", 3.0), ("a 2.0 v", 2.7), ("a 3.0 v", 1.0), ("a 3.0 w", 2.0)]).run(1);
-    run.samples.retain(|sample| sample.cell != "a 3.0 v" || sample.test == "t0");
+    crate::lose(&mut run, "a 3.0 v", |block| block.test != "t0");
     let said = answers(&page(&run));
     assert!(
         said.contains("faster from 1.0 to 2.0") && !said.contains("with 3.0") && said.contains("only on 1 of 8 tests")

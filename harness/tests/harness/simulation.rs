@@ -1,7 +1,8 @@
 //! Makes runs with known slowdowns on a machine that drifts, flips speed and has outliers.
 
 use fastrand::Rng;
-use wasmgauge_harness::run::{Cell, FORMAT, Manifest, Phase, Run, Sample, Test};
+use wasmgauge_harness::run::{Block, Cell, Manifest, Role, Run, Sample, Test};
+use wasmgauge_harness::{Amount, Measure};
 
 pub struct Simulation {
     /// Each as `runtime version variant`, with its true slowdown. Native is added.
@@ -31,6 +32,7 @@ impl Simulation {
             let (runtime, version, variant) = (words[0].into(), words[1].into(), words[2].into());
             Cell {
                 id: name.into(),
+                role: if name == "native" { Role::Native } else { Role::Runtime },
                 runtime,
                 version,
                 variant,
@@ -44,7 +46,7 @@ impl Simulation {
             let rounds = if number < self.short_tests { (1..=self.rounds).collect() } else { pair.into() };
             Test { name: format!("t{number}"), family: format!("f{}", number % 2), rounds, ..Test::default() }
         };
-        let mut manifest = Manifest { format: FORMAT, finished: true, ..Manifest::default() };
+        let mut manifest = Manifest { finished: true, ..Manifest::default() };
         manifest.cells = ["native"].into_iter().chain(self.cells.iter().map(|it| &*it.0)).map(cell).collect();
         manifest.tests = (0..self.short_tests + self.long_tests).map(test).collect();
         manifest.plan.rounds = self.rounds;
@@ -54,7 +56,7 @@ impl Simulation {
     }
 
     pub fn run(&self, seed: u64) -> Run {
-        let (mut rng, manifest, mut samples) = (Rng::with_seed(seed), self.manifest(), Vec::new());
+        let (mut rng, manifest, mut blocks) = (Rng::with_seed(seed), self.manifest(), Vec::new());
         let (mut drift, mut slow) = (0.0, false);
         for (round, (group, cells)) in
             (1..=self.rounds).flat_map(|round| (1..).zip(self.cells.chunks(8)).map(move |it| (round, it)))
@@ -68,17 +70,7 @@ impl Simulation {
                 .collect();
             for (number, test) in manifest.tests.iter().enumerate().filter(|(_, test)| test.rounds.contains(&round)) {
                 let long = number >= self.short_tests;
-                let row = Sample {
-                    round,
-                    attempt: 1,
-                    group,
-                    cell: String::new(),
-                    test: test.name.clone(),
-                    phase: Phase::Done,
-                    iterations: 0,
-                    nanos: 0,
-                    cpu_nanos: None,
-                };
+                let mut block = Block { round, group, test: test.name.clone(), ..Block::default() };
                 let mut turns = vec![0];
                 for _ in 0..if long { 1 } else { self.sweeps } {
                     let mut others: Vec<usize> = (1..guests.len()).collect();
@@ -90,18 +82,12 @@ impl Simulation {
                     slow ^= rng.f64() < if long { 0.2 } else { 0.01 };
                     let outlier = if rng.f64() < 0.03 && !long { 1.5 * rng.f64() } else { 0.0 };
                     let noise = drift + f64::from(u8::from(slow)) * 1.7_f64.ln() + outlier + 0.02 * normal(&mut rng);
-                    let nanos = (1e6 * (guests[turn].1 + self.noise * noise).exp()).round() as u64;
-                    samples.push(Sample {
-                        cell: guests[turn].0.clone(),
-                        phase: Phase::Measure,
-                        iterations: 1,
-                        nanos,
-                        ..row.clone()
-                    });
+                    let nanos = (1e6 * (guests[turn].1 + self.noise * noise).exp()).round();
+                    block.samples.push(Sample::new(guests[turn].0, Measure::Time, Amount(nanos)));
                 }
-                samples.push(row);
+                blocks.push(block);
             }
         }
-        Run { manifest, samples, ..Run::default() }
+        Run { manifest, blocks, ..Run::default() }
     }
 }

@@ -1,14 +1,14 @@
-use wasmgauge_harness::View;
-use wasmgauge_harness::run::{Phase, Sample};
+use wasmgauge_harness::run::Role;
+use wasmgauge_harness::{Ratio, View};
 
 use crate::simulation::Simulation;
-use crate::{analyse, columns};
+use crate::{analyse, columns, samples_of};
 
 #[test]
 fn the_interval_is_students_over_rounds() {
     let mut run = Simulation { short_tests: 1, rounds: 3, noise: 0.0, ..Simulation::of(&[("a", 1.0)]) }.run(1);
-    for sample in run.samples.iter_mut().filter(|sample| sample.cell == "a") {
-        sample.nanos = [2_000_000, 2_200_000, 1_900_000][sample.round as usize - 1];
+    for (round, _, sample) in samples_of(&mut run, "a") {
+        sample.total.0 = [2e6, 2.2e6, 1.9e6][round as usize - 1];
     }
     // The logarithms have the mean 0.70782 and the standard error 0.04295; t is 4.3027 for two degrees of freedom.
     assert_eq!(columns(&run, View::Cells, &["slowdown", "low", "high"]), ["2.0296 1.6871 2.4415"]);
@@ -25,8 +25,8 @@ fn intervals_cover_the_truth_about_95_times_in_100() {
         let (mut cells_covered, mut changes_covered) = (0, 0);
         for seed in 0..runs {
             let analysis = analyse(&simulation.run(seed));
-            let covers = |interval: Option<(f64, f64)>, truth: f64| {
-                usize::from(interval.is_some_and(|(low, high)| low < truth && truth < high))
+            let covers = |interval: Option<(Ratio, Ratio)>, truth: f64| {
+                usize::from(interval.is_some_and(|(low, high)| low.0 < truth && truth < high.0))
             };
             for (place, cell) in analysis.cells().iter().enumerate() {
                 let other = (place + 1) % 4;
@@ -43,16 +43,9 @@ fn intervals_cover_the_truth_about_95_times_in_100() {
 }
 
 #[test]
-fn a_zero_time_fails_its_test_and_an_unclosed_block_counts_nowhere() {
+fn a_zero_time_fails_its_test() {
     let mut run = Simulation { noise: 0.0, ..Simulation::of(&[("a", 2.0), ("b", 3.0)]) }.run(1);
-    run.samples.iter_mut().find(|sample| sample.cell == "a").unwrap().nanos = 0;
-    let interrupted: Vec<Sample> = run
-        .samples
-        .iter()
-        .filter(|it| it.phase == Phase::Measure)
-        .map(|it| Sample { attempt: 2, nanos: 5, ..it.clone() })
-        .collect();
-    run.samples.extend(interrupted);
+    samples_of(&mut run, "a").next().unwrap().2.total.0 = 0.0;
     assert_eq!(
         columns(&run, View::Cells, &["runtime", "slowdown", "tests", "status"]),
         ["b 3.0000 8 ok", "a 2.0000 7 partial"]
@@ -60,20 +53,12 @@ fn a_zero_time_fails_its_test_and_an_unclosed_block_counts_nowhere() {
 }
 
 #[test]
-fn time_that_another_process_took_does_not_count() {
-    let mut run = Simulation { noise: 0.0, ..Simulation::of(&[("a", 2.0)]) }.run(1);
-    for sample in run.samples.iter_mut().filter(|sample| sample.cell == "a") {
-        (sample.cpu_nanos, sample.nanos) = (Some(sample.nanos), 3 * sample.nanos);
-    }
-    assert_eq!(columns(&run, View::Cells, &["slowdown"]), ["2.0000"]);
-}
-
-#[test]
 fn a_control_that_is_off_and_a_test_that_beats_native_are_warned_of() {
     let warnings = |control: f64, cell: f64| {
         let mut run = Simulation::of(&[("control", control), ("a", cell)]).run(1);
-        (run.manifest.cells[1].runtime, run.manifest.cells[1].mode) = ("native".into(), "control".into());
-        analyse(&run).warnings().join("\n")
+        let cell_of_control = &mut run.manifest.cells[1];
+        (cell_of_control.role, cell_of_control.runtime) = (Role::Control, "native".into());
+        crate::sentences(&analyse(&run).warnings())
     };
     assert_eq!(warnings(1.0, 2.0), "");
     assert!(warnings(1.03, 2.0).contains("off, though it runs the same code"));

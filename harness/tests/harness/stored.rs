@@ -1,22 +1,48 @@
 //! A run folder of any released format opens whole.
 
 use std::io::Write;
-use std::path::Path;
 
-use wasmgauge_harness::run::Run;
+use wasmgauge_harness::run::{Run, Writer};
 use wasmgauge_harness::{Format, View};
 
 use crate::simulation::Simulation;
-use crate::{analyse, columns};
+use crate::{analyse, columns, fixture};
 
 #[test]
-fn a_real_run_of_format_1_gives_the_figures_that_it_gave_then() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
-    let run = Run::open(&folder).unwrap();
-    let names = ["runtime", "version", "mode", "variant", "slowdown", "low", "high", "tests", "status"];
-    let expected = std::fs::read_to_string(folder.with_extension("txt")).unwrap();
-    assert_eq!(columns(&run, View::Cells, &names), expected.lines().collect::<Vec<_>>());
-    assert!(!run.costs.is_empty() && !run.manifest.cells[2].commands.is_empty());
+fn a_real_run_of_each_format_gives_the_figures_that_it_gave_then() {
+    for format in 1..=3 {
+        let run = Run::open(&fixture(format)).unwrap();
+        let of_probe: &[&str] = if format == 1 { &[] } else { &["core", "quiet_tests"] };
+        let of_all = ["runtime", "version", "mode", "variant", "slowdown", "low", "high", "tests"];
+        let names = [&of_all, of_probe, &["status"]].concat();
+        let expected = std::fs::read_to_string(fixture(format).with_extension("txt")).unwrap();
+        assert_eq!(columns(&run, View::Cells, &names), expected.lines().collect::<Vec<_>>());
+        assert!(!run.module_samples.is_empty() && !run.manifest.cells[2].commands.is_empty());
+
+        let folder = tempfile::tempdir().unwrap();
+        run.save(folder.path()).unwrap();
+        assert_eq!(
+            columns(&Run::open(folder.path()).unwrap(), View::Cells, &names),
+            columns(&run, View::Cells, &names)
+        );
+    }
+}
+
+#[test]
+fn only_whole_blocks_of_an_interrupted_run_count() {
+    let (mut run, folder) = (Simulation::of(&[("a", 2.0)]).run(1), tempfile::tempdir().unwrap());
+    run.manifest.finished = false;
+    run.save(folder.path()).unwrap();
+    let path = folder.path().join("blocks.csv");
+    let clean = std::fs::read_to_string(&path).unwrap();
+    std::fs::write(&path, &clean[..clean.len() - 3]).unwrap();
+    let mut last = run.blocks.pop().unwrap();
+    assert_eq!(Run::open(folder.path()).unwrap(), run);
+
+    last.samples.iter_mut().for_each(|sample| sample.total.0 += 1.0);
+    Writer::resume(folder.path()).unwrap().block(&last).unwrap();
+    run.blocks.push(last);
+    assert_eq!(Run::open(folder.path()).unwrap(), run);
 }
 
 #[test]
@@ -26,8 +52,7 @@ fn joined_torn_and_compressed_files_read_like_clean_ones() {
     let path = folder.path().join("samples.csv");
     let clean = std::fs::read_to_string(&path).unwrap();
     let (header, middle) = (clean.lines().next().unwrap(), clean.match_indices('\n').nth(20).unwrap().0 + 1);
-    std::fs::write(&path, format!("{}{header}\n{}6,1,1,a,t0,measure,1,12", &clean[..middle], &clean[middle..]))
-        .unwrap();
+    std::fs::write(&path, format!("{}{header}\n{}6,1,a,t0,time,12", &clean[..middle], &clean[middle..])).unwrap();
     assert_eq!(Run::open(folder.path()).unwrap(), run);
 
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());

@@ -50,7 +50,7 @@ fn a_long_reason_is_cut_so_that_each_test_keeps_its_own_cause() {
 #[test]
 fn rows_sort_by_any_column_with_the_empty_ones_last() {
     let mut run = Simulation::of(&[("a 10 v", 10.0), ("B 9 v", 9.0), ("c 2 v", 2.0), ("d 1 v", 1.0)]).run(1);
-    run.samples.retain(|sample| sample.cell != "d 1 v");
+    crate::lose(&mut run, "d 1 v", |_| true);
     let table = analyse(&run).table(View::Cells, false);
     let order = |column| pick(&table.clone().sorted(column, Format::Csv).unwrap(), &["runtime"]).concat();
     assert_eq!(["runtime", "Slowdown", "-slowdown", "version"].map(order), ["aBcd", "cBad", "aBcd", "dcBa"]);
@@ -65,11 +65,4 @@ fn rows_sort_by_any_column_with_the_empty_ones_last() {
 fn words_keep_their_spaces_and_signs() {
     let table = wasmgauge_harness::Table::of_text("", ["name"], [["c++ 14 a / b ≈†".to_owned()]]);
     assert!(table.render(Format::Text).ends_with("\nc++ 14 a / b ≈†\n"));
-}
-
-#[test]
-fn a_core_loses_its_count_of_tests_before_a_name_is_wrapped() {
-    let rows = [["a ".repeat(35) + "a", "shared (43 quiet)".into()], ["b".into(), "quiet in 70".into()]];
-    let text = wasmgauge_harness::Table::of_text("", ["runtime", "core"], rows).render(Format::Text);
-    assert!(text.contains("a a  shared\nb ") && text.ends_with(" quiet\n"), "{text}");
 }

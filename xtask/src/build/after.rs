@@ -1,11 +1,11 @@
 //! Runs the commands with which a suite's variant changes its linked module, such as `wasm-opt`.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::{Build, module, reuse};
+use super::{Build, reuse};
+use crate::module;
 use crate::support::template::Values;
 use crate::support::{client, digest, progress};
 
@@ -37,9 +37,8 @@ pub(super) fn apply(build: Build, linked: &Path) -> Result<PathBuf> {
             strip(&module::named_copy(linked), &dir.join(FILE), Some("target_features"))?;
             let values = Values::default().path("module", &dir.join(FILE));
             for (words, program) in commands.iter().zip(&programs) {
-                let mut command = Command::new(program);
-                command.args(values.fill_words(&words[1..])).current_dir(root);
-                client::compile(command, cache)?;
+                let words = [vec![program.to_string_lossy().into_owned()], values.fill_words(&words[1..])].concat();
+                client::build_step(&words, root, std::env::vars_os(), cache)?;
             }
             strip(&dir.join(FILE), &dir.join(FILE), None).context("its commands left no module")
         });

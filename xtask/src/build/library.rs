@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use wasmparser::ValType;
 
-use super::module::Module;
 use super::{Builder, DRIVER, RECIPE_VERSION, zig};
+use crate::module::Module;
 use crate::rewrite::calls::{BoundCall, BoundCalls, Value};
 use crate::support::escape::c_string;
 use crate::support::fault::CannotMeasure;
@@ -30,7 +30,8 @@ impl Builder<'_> {
             let _step = progress::step("building the caller of the native library");
             let fixed = assets::on_disk(self.cache, GUEST)?;
             std::fs::write(dir.join("calls.c"), &source)?;
-            let [own, of_driver] = [&fixed, &assets::on_disk(self.cache, DRIVER)?].map(|it| format!("-I{}", it.display()));
+            let [own, of_driver] =
+                [&fixed, &assets::on_disk(self.cache, DRIVER)?].map(|it| format!("-I{}", it.display()));
             let guest = fixed.join("guest.c").display().to_string();
             let words = ["-O2", "-s", "-mcpu=baseline", &own, &of_driver, &guest, "calls.c", "-o", "program"];
             zig::compile_here(self, dir, &words).context(CannotMeasure)

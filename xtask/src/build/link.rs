@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 
 use super::sources::is_cxx;
 use super::zig::Zig;
-use super::{Build, DRIVER, module, project, reuse, tables};
+use super::{Build, DRIVER, project, reuse, tables};
 use crate::catalog::runtime::Words;
+use crate::module;
 use crate::support::{assets, parallel};
 
 const DRIVER_FILES: [&str; 5] = ["main.c", "input.c", "output.c", "files.c", "calibration.c"];

@@ -1,10 +1,8 @@
 //! Builds a suite with Zig, natively and as WebAssembly, with all its tests and our driver in one module.
 
 mod after;
-mod features;
 mod library;
 mod link;
-pub mod module;
 mod project;
 mod reuse;
 pub mod sources;
@@ -15,15 +13,15 @@ mod zig;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use wasmgauge_harness::run::PORTABLE;
+use wasmgauge_harness::run::Role;
 
 use crate::catalog::Variant;
 use crate::catalog::suite::SuiteVariant;
 use crate::fetch::Tool;
+use crate::module::Module;
 use crate::support::cache::Cache;
 use crate::support::fault::CannotMeasure;
 use crate::support::{assets, digest, machine, progress};
-use module::Module;
 use sources::SuiteSources;
 
 const DRIVER: &str = "wasm-modules/driver";
@@ -62,7 +60,7 @@ impl Builder<'_> {
     pub fn build_portable(&self, sources: &SuiteSources) -> Result<Module> {
         let keys = &sources.suite.keys;
         let portable = keys.portable.clone().with_context(|| format!("the suite {} has no [portable]", keys.name))?;
-        let (name, flags) = (PORTABLE.to_owned(), portable.flags.clone());
+        let (name, flags) = (Role::Portable.to_string(), portable.flags.clone());
         self.build_with(
             sources,
             None,
@@ -83,11 +81,16 @@ impl Builder<'_> {
         } else {
             reuse::get_or_make(build, &key, file, make)?
         };
-        Module::open(&after::apply(build, &dir.join(file))?, target)
+        build.open(&after::apply(build, &dir.join(file))?)
     }
 }
 
 impl Build<'_> {
+    /// What it has made at `path`.
+    fn open(&self, path: &Path) -> Result<Module> {
+        if self.target.is_some() { Module::open(path) } else { Module::native(path) }
+    }
+
     /// A variant's `after` commands start from that copy.
     fn has_named_copy(&self) -> bool {
         self.builder.keeps_names || !self.changes.after.is_empty()

@@ -47,15 +47,16 @@ fn run_commands(build: Build, library: &Library, out: &Path) -> Result<()> {
     let scratch = build.builder.cache.scratch()?;
     let values = write_tools(build, scratch.path(), out)?.path("out", out);
     let jobs = parallel::processors().to_string();
-    for words in library.commands.iter().map(|words| values.fill_words(words)) {
-        let program = if words[0].contains('/') { out.join(&words[0]) } else { PathBuf::from(&words[0]) };
-        let mut command = zig::in_clean_environment(build.builder, &program, out, scratch.path())?;
-        (command.args(&words[1..]).envs(std::env::var_os("PATH").map(|path| ("PATH", path))))
-            .envs(VARIABLES.map(|(name, variable)| (variable, values.fill(&format!("{{{name}}}")))))
-            .env("CMAKE_BUILD_TYPE", "Release")
-            .env("CMAKE_BUILD_PARALLEL_LEVEL", &jobs)
-            .env("MAKEFLAGS", format!("-j{jobs}"));
-        client::compile(command, build.builder.cache)?;
+    let mut environment = zig::clean_environment(build.builder, scratch.path())?;
+    environment.extend(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    environment.extend(VARIABLES.map(|(name, variable)| (variable, values.fill(&format!("{{{name}}}")).into())));
+    environment.insert("CMAKE_BUILD_TYPE", "Release".into());
+    environment.extend([("MAKEFLAGS", format!("-j{jobs}").into()), ("CMAKE_BUILD_PARALLEL_LEVEL", jobs.into())]);
+    for mut words in library.commands.iter().map(|words| values.fill_words(words)) {
+        if words[0].contains('/') {
+            words[0] = out.join(&words[0]).to_string_lossy().into_owned();
+        }
+        client::build_step(&words, out, environment.clone(), build.builder.cache)?;
     }
     Ok(())
 }

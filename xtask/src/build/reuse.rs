@@ -12,7 +12,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::Build;
-use super::module::named_copy;
+use crate::module::named_copy;
 use crate::support::digest;
 
 /// A file's name in a rule for Make, where a backslash keeps a space in it.

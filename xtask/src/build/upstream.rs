@@ -3,11 +3,11 @@
 use anyhow::{Context, Result};
 use wasmgauge_harness::run::Test;
 
-use super::module::Module;
 use super::sources::SuiteSources;
 use super::zig::Zig;
 use super::{Build, Builder, Target};
 use crate::catalog::suite::SuiteVariant;
+use crate::module::Module;
 use crate::support::template::Values;
 
 impl Builder<'_> {
@@ -31,6 +31,6 @@ impl Builder<'_> {
         let entry = slot.get_or_fill(|dir| build.announced(dir, || Zig::new(build)?.build(&options, dir)))?;
         let extension = if target.is_some() { ".wasm" } else { "" };
         let file = |test: &Test| Values::default().text("test", &test.name).fill(&upstream.program) + extension;
-        tests.iter().map(|test| Module::open(&entry.dir.join(file(test)), target)).collect()
+        tests.iter().map(|test| build.open(&entry.dir.join(file(test)))).collect()
     }
 }

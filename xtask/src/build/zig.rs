@@ -1,8 +1,8 @@
 //! Starts Zig for one suite and one target.
 
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Result;
 
@@ -71,31 +71,24 @@ impl<'a> Zig<'a> {
 
 /// Compiles C that belongs to no suite, for this machine and in `dir`.
 pub fn compile_here(builder: &Builder, dir: &Path, words: &[&str]) -> Result<()> {
-    run(builder, dir, builder.cache.scratch()?.path(), ["cc"].iter().chain(words))
+    run(builder, dir, builder.cache.scratch()?.path(), ["cc"].iter().chain(words).map(|&word| word.into()).collect())
 }
 
-/// `program` in `dir`, with none of the user's variables, and with those that Zig needs if it is started.
-pub fn in_clean_environment(builder: &Builder, program: &Path, dir: &Path, local_cache: &Path) -> Result<Command> {
+/// The whole environment of a build: none of the user's variables, and those that Zig needs if it is started.
+pub fn clean_environment(builder: &Builder, local_cache: &Path) -> Result<BTreeMap<&'static str, OsString>> {
     // For Zig's own C libraries, which all builds share.
     let global_cache = builder.cache.client_dir("zig")?;
-    let mut command = Command::new(program);
-    (command.current_dir(dir).env_clear())
-        .env("PATH", "/usr/local/bin:/usr/bin:/bin")
-        .env("HOME", &global_cache)
-        .env("ZIG_GLOBAL_CACHE_DIR", &global_cache)
-        .env("ZIG_LOCAL_CACHE_DIR", local_cache)
+    Ok(BTreeMap::from([
+        ("PATH", "/usr/local/bin:/usr/bin:/bin".into()),
+        ("HOME", global_cache.clone().into()),
+        ("ZIG_GLOBAL_CACHE_DIR", global_cache.into()),
+        ("ZIG_LOCAL_CACHE_DIR", local_cache.into()),
         // Unoptimized, Zig's build runner compiles in seconds instead of minutes. What it builds is the same.
-        .env("ZIG_DEBUG_CMD", "1");
-    Ok(command)
+        ("ZIG_DEBUG_CMD", "1".into()),
+    ]))
 }
 
-fn run(
-    builder: &Builder,
-    dir: &Path,
-    local_cache: &Path,
-    words: impl IntoIterator<Item = impl AsRef<OsStr>>,
-) -> Result<()> {
-    let mut command = in_clean_environment(builder, &builder.zig.path, dir, local_cache)?;
-    command.args(words);
-    client::compile(command, builder.cache)
+fn run(builder: &Builder, dir: &Path, local_cache: &Path, arguments: Vec<String>) -> Result<()> {
+    let words = [vec![builder.zig.path.to_string_lossy().into_owned()], arguments].concat();
+    client::build_step(&words, dir, clean_environment(builder, local_cache)?, builder.cache)
 }

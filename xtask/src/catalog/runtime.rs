@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use semver::VersionReq;
 use serde::Deserialize;
-use wasmgauge_harness::run::NATIVE;
+use wasmgauge_harness::run::Role;
 use wasmgauge_harness::unknown;
 
 use super::source::{Digests, Pin, Source, begins_with, in_range};
@@ -36,9 +36,6 @@ pub const FEATURES: [&str; 18] = [
 
 /// The feature of a file that is a component, and no core module.
 pub const COMPONENT: &str = "component";
-
-/// Stands among the features of a module that `explain` profiles.
-pub const PROFILED: &str = "profiled";
 
 /// The placeholders that wasmgauge fills in a layout's commands, besides tools and the layout's own names.
 const PLACEHOLDERS: [&str; 11] =
@@ -166,9 +163,23 @@ pub struct Situation<'a> {
     pub version: &'a str,
     pub mode: &'a str,
     pub layout: &'a str,
-    pub features: &'a [String],
+    pub module: ModuleTraits<'a>,
     pub has_stack: bool,
     pub has_folders: bool,
+}
+
+/// What rules ask of the module that is to be run.
+#[derive(Clone, Copy, Default)]
+pub struct ModuleTraits<'a> {
+    pub features: &'a [String],
+    pub is_profiled: bool,
+}
+
+impl<'a> ModuleTraits<'a> {
+    /// Those of a module that is measured, and has these features.
+    pub fn with(features: &'a [String]) -> Self {
+        Self { features, is_profiled: false }
+    }
 }
 
 impl When {
@@ -176,17 +187,24 @@ impl When {
         self.version.as_ref().is_none_or(|range| in_range(range, now.version))
             && self.allows_mode(now.mode)
             && self.layout.as_ref().is_none_or(|layout| layout == now.layout)
-            && self.feature.as_ref().is_none_or(|feature| now.features.contains(feature))
+            && self.feature.as_ref().is_none_or(|feature| now.module.features.contains(feature))
             && self.stack.is_none_or(|stack| stack == now.has_stack)
             && self.folders.is_none_or(|folders| folders == now.has_folders)
             && self.superuser.is_none_or(|superuser| superuser == crate::platform::is_superuser())
-            && self.profile.is_none_or(|profile| profile == now.features.iter().any(|it| it == PROFILED))
+            && self.profile.is_none_or(|profile| profile == now.module.is_profiled)
             && self.platform.as_ref().is_none_or(|platform| crate::platform::key().starts_with(platform))
     }
 
     /// Whether a layout with this condition is worth looking for in an install.
     pub fn allows_install(&self, mode: &str, version: &str) -> bool {
-        self.holds(Situation { version, mode, layout: "", features: &[], has_stack: false, has_folders: false })
+        self.holds(Situation {
+            version,
+            mode,
+            layout: "",
+            module: ModuleTraits::default(),
+            has_stack: false,
+            has_folders: false,
+        })
     }
 
     fn allows_mode(&self, mode: &str) -> bool {
@@ -263,7 +281,7 @@ impl Runtime {
     /// Finds what the types cannot: a slip here would otherwise measure the wrong thing without a word.
     pub(super) fn check(&self, tools: &BTreeMap<String, Pin>) -> Result<()> {
         self.modes.iter().map(|mode| &mode.name).chain([&self.name]).try_for_each(|name| check_name(name))?;
-        ensure!(self.name != NATIVE, "the name `{NATIVE}` is taken");
+        ensure!(self.name != Role::Native.to_string(), "the name `{}` is taken", self.name);
         ensure!(!self.modes.is_empty(), "it needs a [[mode]]");
         self.version_regex()?;
         for mode in &self.modes {

@@ -17,7 +17,7 @@ use crate::catalog::source::Libraries;
 use crate::plan::PlannedRelease;
 use crate::platform;
 use crate::support::cache::Cache;
-use crate::support::process::{CommandLine, Conditions};
+use crate::support::process::{CommandLine, RunOptions};
 use crate::support::template::{self, Values};
 use crate::support::{digest, scrub};
 
@@ -194,8 +194,8 @@ fn main_program(layout: &Layout) -> Option<&str> {
 /// The first line that a command prints.
 fn reported(words: Vec<String>, cache: &Cache) -> Result<Option<String>> {
     let home = cache.scratch()?;
-    let conditions = Conditions::new(Duration::from_secs(30), home.path());
-    let said = CommandLine::isolated(words, home.path()).run(conditions)?.last_words();
+    let conditions = RunOptions::new(Duration::from_secs(30), home.path());
+    let said = CommandLine::isolated(words, home.path()).run(conditions)?.output_tail();
     Ok(said.lines().map(str::trim).find(|line| !line.is_empty()).map(|line| format!("{:.200}", scrub::for_run(line))))
 }
 

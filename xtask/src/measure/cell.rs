@@ -2,23 +2,27 @@
 
 use std::time::Duration;
 
-use wasmgauge_harness::run::NATIVE;
+use wasmgauge_harness::run::Role;
+use wasmgauge_harness::{Amount, Measure};
 
 use crate::precompile::Launch;
 use crate::support::cache::Cache;
 
-/// A cell that has passed its trial and is compiled.
+/// A cell whose runtime has run a small trial module, and whose own module is compiled.
 #[derive(Clone, Default)]
 pub struct ReadyCell {
     pub id: String,
+    pub role: Role,
     pub runtime: String,
     pub variant: String,
-    /// The size of its module, if the tables are to show it.
-    pub module_bytes: Option<u64>,
-    /// One for all tests, or one for each.
+    /// What preparing it has measured, such as the size of its module.
+    pub figures: Vec<(Measure, Amount)>,
+    /// The commands that start its guest. There is one for all tests, except in a suite's own benchmark mode, where
+    /// each test is a program.
     pub launches: Vec<Launch>,
-    /// Runs a module that does nothing, to show the start-up time.
-    pub idle: Launch,
+    /// The command that runs a module which does nothing, to show the start-up time.
+    pub empty_launch: Launch,
+    /// Whether its runtime compiles in tiers while the guest runs.
     pub jit: bool,
     pub interpreter: bool,
     /// The smallest step of the guest's clock, which is at least the cost of reading it.
@@ -26,9 +30,10 @@ pub struct ReadyCell {
 }
 
 impl ReadyCell {
-    /// The control is not: it is measured like any other cell.
+    /// Whether it is the native build that all others are divided by. The *control* is not: it is a second process of
+    /// that build, measured like any other cell to show the method's error.
     pub fn is_native(&self) -> bool {
-        self.id == NATIVE
+        self.role == Role::Native
     }
 }
 
@@ -37,5 +42,6 @@ impl ReadyCell {
 pub struct Limits<'a> {
     /// Provides each process's private folder.
     pub cache: &'a Cache,
+    /// How long a guest may take over one step.
     pub timeout: Duration,
 }

@@ -1,13 +1,16 @@
-//! Holds a test's output against the right one.
+//! Compares a test's output with the right one.
 
 use anyhow::{Result, bail};
 use wasmgauge_harness::run::FailureKind;
 
 use crate::support::fault::Fault;
 
-/// Fails, and names the first line that differs. What editors change in a saved file does not count:
+/// Fails if `output` differs from `expected`, and names the first such line.
+///
+/// What editors change in a saved file does not count:
 /// a byte order mark, the kind of line break, and blank space at the end.
 pub fn verify(stream: &str, output: &[u8], expected: &[u8]) -> Result<()> {
+    /// The lines end with a `None`, so that an output which is cut short differs at its end.
     fn lines(bytes: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_end();
         bytes.split(|&byte| byte == b'\n').map(|line| Some(line.strip_suffix(b"\r").unwrap_or(line))).chain([None])

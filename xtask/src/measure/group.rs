@@ -1,4 +1,4 @@
-//! One group in one round: its members take turns at each test, until each has enough quiet samples.
+//! Measures one round of one group: its members take turns at each test, until each has enough quiet samples.
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -6,226 +6,244 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use wasmgauge_harness::quiet::Tally;
+use wasmgauge_harness::Measure;
+use wasmgauge_harness::probe::QuietCount;
+use wasmgauge_harness::run::{Manifest, Sample};
 
 use super::cell::ReadyCell;
-use super::ledger::{Block, Ledger};
-use super::lookout::{Lookout, TICK};
 use super::member::Member;
-use super::sampler::{Arrangement, Sampler};
+use super::probe::TICK;
+use super::sample_writer::{BlockId, SampleWriter};
+use super::sampler::{Placement, Sampler, Turn, WarmUp};
 use super::schedule;
+use super::waiting::CoreMonitor;
 use crate::platform;
 use crate::support::progress::{self, Meter};
 
-/// The most readings, a millisecond apart, that must find the core quiet before a long turn is risked.
-const MOST_LOOKS: u32 = 40;
-/// However small a test's share of the waiting, its repeats may take this many times as long as its planned turns.
-const LEAST_REPEATS: u32 = 2;
+/// Before a turn, the core must seem quiet for as long as the turn will take, but for no longer than this.
+const LONGEST_QUIET_SPELL: Duration = Duration::from_millis(40);
+/// However small a test's share of the waiting budget is, its repeats may take this many times as long as its turns.
+const REPEAT_TIME_FACTOR: u32 = 2;
 
 /// What the groups on all cores have in common.
-pub struct Shared<'a> {
+pub struct RunContext<'a> {
+    pub manifest: &'a Manifest,
     pub sampler: &'a dyn Sampler,
-    pub ledger: &'a Ledger,
-    pub seed: u64,
-    pub meter: Meter,
-    /// The cores on which nothing is being measured.
+    pub writer: &'a SampleWriter,
+    pub progress: Meter,
+    /// The cores on which nothing is being measured, the longest unused first.
     pub spare_cores: &'a Mutex<VecDeque<usize>>,
 }
 
-/// What is left of one group in one round.
-pub struct Unit<'a> {
-    /// Native first, if there is one.
-    cells: Vec<&'a ReadyCell>,
-    /// Each with the cells that take part in it, by their place in `cells`.
-    blocks: Vec<(Block<'a>, Vec<usize>)>,
+/// The work that one group has left in one round.
+pub struct GroupRound<'a> {
+    pub round: u32,
+    /// Native is the first, if there is one.
+    pub cells: Vec<&'a ReadyCell>,
+    pub blocks: Vec<PlannedBlock<'a>>,
 }
 
-impl<'a> Unit<'a> {
-    pub fn new(cells: Vec<&'a ReadyCell>, blocks: Vec<Block<'a>>, seed: u64, all_tests: usize) -> Self {
-        let with_players = |block: Block<'a>| {
-            let jits_play = schedule::rounds_of_jits(block.test, all_tests, seed).contains(&block.round);
-            let mut players: Vec<usize> = (0..cells.len()).filter(|&place| jits_play || !cells[place].jit).collect();
-            if players.iter().all(|&place| cells[place].is_native()) {
-                players.clear();
-            }
-            (block, players)
-        };
-        Self { blocks: blocks.into_iter().map(with_players).collect(), cells }
-    }
-
+pub struct PlannedBlock<'a> {
+    pub id: BlockId<'a>,
+    /// The members that take part, by their index in [`GroupRound::cells`].
+    pub members: Vec<usize>,
     /// Roughly how long it will take.
-    pub fn cost(&self, sampler: &dyn Sampler) -> Duration {
-        (0..self.blocks.len()).map(|step| self.cost_of(step, sampler)).sum()
-    }
-
-    fn cost_of(&self, step: usize, sampler: &dyn Sampler) -> Duration {
-        let (block, players) = &self.blocks[step];
-        players.iter().map(|&player| sampler.cost(self.cells[player], block.place)).sum()
-    }
+    pub expected_time: Duration,
 }
 
-/// A unit that is being measured.
-pub struct Group<'a, 'w> {
-    shared: &'a Shared<'a>,
-    unit: &'a Unit<'a>,
+/// A [`GroupRound`] while it is being measured.
+pub struct Group<'a, 'worker> {
+    context: &'a RunContext<'a>,
+    blocks: &'a [PlannedBlock<'a>],
     members: Vec<Member<'a>>,
-    lookout: &'a mut Lookout<'w>,
+    /// The samples so far of each block that has been prepared and is not stored yet. The first is being measured. There
+    /// are more if later blocks were prepared while the core was busy.
+    open_blocks: VecDeque<Vec<Sample>>,
+    /// How many blocks have been prepared.
+    prepared: usize,
+    monitor: &'a mut CoreMonitor<'worker>,
+    /// The core that the calling thread is pinned to.
     core: &'a mut Option<usize>,
-    /// How many of the unit's blocks have been checked and warmed up. That goes on ahead while the core is busy.
-    checked: usize,
 }
 
-impl<'a, 'w> Group<'a, 'w> {
-    pub fn new(
-        shared: &'a Shared<'a>,
-        unit: &'a Unit<'a>,
-        lookout: &'a mut Lookout<'w>,
+impl<'a, 'worker> Group<'a, 'worker> {
+    pub fn measure(
+        context: &'a RunContext<'a>,
+        work: &'a GroupRound<'a>,
+        monitor: &'a mut CoreMonitor<'worker>,
         core: &'a mut Option<usize>,
-    ) -> Self {
-        let members = unit.cells.iter().map(|cell| Member::new(cell, shared.sampler, shared.ledger)).collect();
-        Self { shared, unit, members, lookout, core, checked: 0 }
+    ) -> Result<()> {
+        let members = work.cells.iter().map(|cell| Member::new(cell, context.sampler, context.writer)).collect();
+        let mut group =
+            Self { context, blocks: &work.blocks, members, open_blocks: VecDeque::new(), prepared: 0, monitor, core };
+        work.blocks.iter().try_for_each(|block| group.measure_block(block))?;
+        group.members.into_iter().try_for_each(|member| member.end_round(work.round))
     }
 
-    pub fn measure(mut self) -> Result<()> {
-        let unit = self.unit;
-        for (step, (block, players)) in unit.blocks.iter().enumerate() {
-            if self.checked == step {
-                self.check_next()?;
-            }
-            self.members.iter_mut().for_each(|member| member.quiet = Tally::default());
-            let mut rng = self.rng("turns", *block);
-            let planned = self.take_planned_turns(*block, players, &mut rng)?;
-            self.make_up_for_disturbed_turns(*block, players, self.most_for_repeats(planned), &mut rng)?;
-            for &player in players {
-                if self.is_anchored(*block) {
-                    self.members[player].recheck(*block)?;
-                }
-            }
-            self.shared.ledger.close(*block, self.lookout.idle_value())?;
-            self.shared.meter.advance(unit.cost_of(step, self.shared.sampler));
+    fn measure_block(&mut self, block: &PlannedBlock) -> Result<()> {
+        if self.open_blocks.is_empty() {
+            self.prepare_next_block()?;
         }
-        let round = unit.blocks[0].0.round;
-        self.members.into_iter().try_for_each(|member| member.leave(round))
+        self.members.iter_mut().for_each(|member| member.quiet = QuietCount::default());
+        let mut rng = self.rng("turns", block.id);
+        let time_of_planned_turns = self.take_planned_turns(block, &mut rng)?;
+        self.repeat_disturbed_turns(block, time_of_planned_turns, &mut rng)?;
+        for &member in &block.members {
+            if !self.native_has_failed(block.id) {
+                self.members[member].with_guest(block.id, |guest| guest.recheck(block.id.test_index))?;
+            }
+        }
+        let samples = self.open_blocks.pop_front().unwrap_or_default();
+        self.context.writer.block(block.id, samples, self.monitor.idle.get())?;
+        self.context.progress.advance(block.expected_time);
+        Ok(())
     }
 
-    fn rng(&self, purpose: &str, Block { round, group, test, .. }: Block) -> Rng {
-        schedule::rng(self.shared.seed, &format!("{purpose} {round} {group} {}", test.name))
-    }
-
-    fn has_native(&self) -> bool {
-        self.members[0].cell.is_native()
-    }
-
-    /// False once native has failed the test, which leaves nothing to divide by.
-    fn is_anchored(&self, block: Block) -> bool {
-        !(self.has_native() && self.members[0].has_failed(block))
-    }
-
-    /// Checks and warms up the first block that is not yet.
-    fn check_next(&mut self) -> Result<()> {
-        let (block, players) = &self.unit.blocks[self.checked];
-        self.checked += 1;
-        if let Some(fault) = self.shared.sampler.unfit(block.place) {
+    /// Checks the output of the first block that is not prepared yet, and warms it up.
+    fn prepare_next_block(&mut self) -> Result<()> {
+        let Some(PlannedBlock { id, members, .. }) = self.blocks.get(self.prepared) else { return Ok(()) };
+        self.prepared += 1;
+        let mut warm_ups = Vec::new();
+        if let Some(fault) = self.context.sampler.reason_to_exclude(id.test_index) {
             let cells: Vec<&str> = self.members.iter().map(|member| &*member.cell.id).collect();
-            return self.shared.ledger.leave_out(*block, &cells, &fault);
+            self.context.writer.exclusion(*id, &cells, &fault)?;
         }
-        let mut order = players.clone();
-        self.rng("checks", *block).shuffle(&mut order);
-        // JITs take long to warm, and would leave the others to cool.
-        order.sort_by_key(|&player| !self.members[player].cell.jit);
-        for player in order {
-            if self.is_anchored(*block) {
-                self.members[player].check(*block, self.lookout)?;
+        let mut order = members.clone();
+        self.rng("checks", *id).shuffle(&mut order);
+        // JITs go first. They take long to warm up, and the others' caches would go cold meanwhile.
+        order.sort_by_key(|&member| !self.members[member].cell.jit);
+        for member in order {
+            if self.native_has_failed(*id) {
+                break;
+            }
+            let (member, log) = (&mut self.members[member], &mut self.monitor.log);
+            if let Some(warm_up) = member.with_guest(*id, |guest| guest.prepare(id.test_index, log))?.flatten() {
+                member.has_worked = true;
+                warm_ups.push(warm_up_sample(member.cell, warm_up));
+            }
+        }
+        self.open_blocks.push_back(warm_ups);
+        Ok(())
+    }
+
+    /// Takes the turns that every block gets, and returns how long they took.
+    fn take_planned_turns(&mut self, block: &PlannedBlock, rng: &mut Rng) -> Result<Duration> {
+        let (native, others) = self.split_off_native(&block.members);
+        let turns = match self.context.sampler.placement() {
+            Placement::Unpinned => block.members.clone(),
+            _ => schedule::turns(others, native, self.context.sampler.turns_per_round(block.id.test_index), rng),
+        };
+        turns.into_iter().map(|member| self.take_turn(block.id, member)).sum()
+    }
+
+    /// Gives more turns to the members that lack quiet samples, as long as the waiting budget lasts.
+    ///
+    /// Whether to go on depends only on whether samples were quiet, and never on their times, so it cannot bias those.
+    fn repeat_disturbed_turns(
+        &mut self,
+        block: &PlannedBlock,
+        of_planned_turns: Duration,
+        rng: &mut Rng,
+    ) -> Result<()> {
+        // A test that takes seconds may never get a quiet turn, and must leave some of the budget to the others.
+        let share_of_budget = self.monitor.budget() / self.context.sampler.tests().len() as u32;
+        let mut time_left = share_of_budget.max(REPEAT_TIME_FACTOR * of_planned_turns);
+        while !(time_left.is_zero() || self.monitor.budget_left().is_zero() || self.native_has_failed(block.id)) {
+            let is_content =
+                |it: &Member| it.quiet.is_enough(&self.context.manifest.parameters) || it.has_failed(block.id);
+            let lacking: Vec<usize> =
+                block.members.iter().copied().filter(|&it| !is_content(&self.members[it])).collect();
+            if lacking.is_empty() {
+                break;
+            }
+            // With too few quiet samples, each one is divided by native's turns before and after it. So native takes
+            // those turns too where they are cheap, even if it has enough quiet samples itself.
+            let ((native, _), (_, others)) = (self.split_off_native(&block.members), self.split_off_native(&lacking));
+            let adds_native = block.id.test.planned < TICK && !others.is_empty();
+            for member in if adds_native { schedule::turns(others, native, 1, rng) } else { lacking.clone() } {
+                let time = self.take_turn(block.id, member)?;
+                self.monitor.charge(time);
+                time_left = time_left.saturating_sub(time);
+                if self.monitor.budget_left().is_zero() {
+                    break;
+                }
             }
         }
         Ok(())
     }
 
-    /// The players but native, and native.
-    fn split<'p>(&self, players: &'p [usize]) -> (&'p [usize], Option<usize>) {
-        match players {
-            [0, others @ ..] if self.has_native() => (others, Some(0)),
-            _ => (players, None),
-        }
-    }
-
-    /// Returns how long they took.
-    fn take_planned_turns(&mut self, block: Block, players: &[usize], rng: &mut Rng) -> Result<Duration> {
-        let (others, native) = self.split(players);
-        let turns = match self.shared.sampler.arrangement() {
-            Arrangement::Unpinned => players.to_vec(),
-            _ => schedule::turns(others, native, self.shared.sampler.sweeps(block.place), rng),
-        };
-        turns.into_iter().map(|player| self.turn(block, player)).sum()
-    }
-
-    /// A test of seconds may never get a quiet turn, and must leave some of the waiting to the others.
-    fn most_for_repeats(&self, planned: Duration) -> Duration {
-        let share = self.lookout.allowed() / self.shared.sampler.tests().len() as u32;
-        share.max(LEAST_REPEATS * planned)
-    }
-
-    /// Whether to go on looks only at the probe and never at the times, so it cannot bias them.
-    fn make_up_for_disturbed_turns(
-        &mut self,
-        block: Block,
-        players: &[usize],
-        mut left: Duration,
-        rng: &mut Rng,
-    ) -> Result<()> {
-        let is_short = u128::from(block.test.planned_nanos) < TICK.as_nanos();
-        loop {
-            let lacks =
-                |&player: &usize| !(self.members[player].quiet.is_enough() || self.members[player].has_failed(block));
-            let lacking: Vec<usize> = players.iter().copied().filter(lacks).collect();
-            if lacking.is_empty() || left.is_zero() || self.lookout.patience().is_zero() || !self.is_anchored(block) {
-                return Ok(());
-            }
-            // Quiet samples need no native neighbour. They get one where it is cheap, in case the cell ends up shared.
-            let turns = match self.split(&lacking) {
-                (others @ [_, ..], _) if is_short => schedule::turns(others, self.split(players).1, 1, rng),
-                _ => lacking,
-            };
-            for player in turns {
-                let lost = self.turn(block, player)?;
-                self.lookout.charge(lost);
-                left = left.saturating_sub(lost);
-                if self.lookout.patience().is_zero() {
-                    return Ok(());
-                }
-            }
-        }
-    }
-
-    fn turn(&mut self, block: Block, player: usize) -> Result<Duration> {
-        if !self.is_anchored(block) || self.members[player].has_failed(block) {
+    /// Waits for a quiet core, and takes one sample of a member. Returns how long the turn took, without the waiting.
+    fn take_turn(&mut self, block: BlockId, member: usize) -> Result<Duration> {
+        if self.native_has_failed(block) || self.members[member].has_failed(block) {
             return Ok(Duration::ZERO);
         }
         self.wait_for_quiet(block)?;
-        self.members[player].turn(block, self.lookout)
+        let (member, log) = (&mut self.members[member], &mut self.monitor.log);
+        let turn = member.with_guest(block, |guest| {
+            let turn = guest.turn(block.test_index, log)?;
+            turn.batch.check_timed().map(|()| turn)
+        })?;
+        let Some(Turn { batch, reported, warm_up }) = turn else { return Ok(Duration::ZERO) };
+        member.has_worked = true;
+
+        let Manifest { timing, parameters, .. } = self.context.manifest;
+        let sample = Sample {
+            reading: log.end(),
+            iterations: batch.iterations,
+            span: Some(batch.span),
+            ..Sample::new(&member.cell.id, timing.measure, reported.unwrap_or(batch.span.net().into()))
+        };
+        if self.monitor.idle.get().is_some_and(|idle_value| parameters.is_quiet(&sample, idle_value)) {
+            member.quiet.add(&sample);
+        }
+        self.open_blocks[0].extend(warm_up.map(|it| warm_up_sample(member.cell, it)).into_iter().chain([sample]));
+        Ok(batch.wall)
     }
 
-    /// The longer the turn, the longer the core must have been quiet before it.
-    fn wait_for_quiet(&mut self, block: Block) -> Result<()> {
-        let looks = (block.test.planned_nanos / 1_000_000).clamp(1, MOST_LOOKS.into()) as usize;
-        while !(self.lookout.patience().is_zero() || self.lookout.seems_quiet(looks) || self.lookout.wait(looks)) {
-            let left = progress::roughly(self.lookout.patience());
-            self.shared.meter.stall(&format!("waiting for a quiet core, at most {left} more (see --wait)"));
+    /// Returns when the core seems quiet, or the waiting budget is spent. Meanwhile it prepares later blocks.
+    fn wait_for_quiet(&mut self, block: BlockId) -> Result<()> {
+        // While it waits, the probe is read once a millisecond.
+        let readings = block.test.planned.min(LONGEST_QUIET_SPELL).as_millis().max(1) as usize;
+        while !self.monitor.budget_left().is_zero()
+            && !self.monitor.seems_quiet(readings)
+            && !self.monitor.wait_briefly(readings)
+        {
+            let left = progress::roughly(self.monitor.budget_left());
+            self.context.progress.stall(&format!("waiting for a quiet core, at most {left} more (see --wait)"));
             self.try_another_core()?;
-            if self.checked < self.unit.blocks.len() {
-                self.check_next()?;
-            }
+            self.prepare_next_block()?;
         }
         Ok(())
     }
 
-    /// Takes the core that has been spare the longest, if there is one.
+    /// Moves the group to the core that has been spare the longest, if there is one.
     fn try_another_core(&mut self) -> Result<()> {
-        let mut spare = self.shared.spare_cores.lock().expect("nothing panics under this lock");
+        let mut spare = self.context.spare_cores.lock().expect("nothing panics under this lock");
         let Some(other) = spare.pop_front() else { return Ok(()) };
         spare.extend(self.core.replace(other));
         platform::pin(&[other]).context("cannot pin to a core")?;
         self.members.iter().for_each(|member| member.move_to(other));
         Ok(())
     }
+
+    /// Native, if it is among `members`, and the others.
+    fn split_off_native<'m>(&self, members: &'m [usize]) -> (Option<usize>, &'m [usize]) {
+        match members {
+            [first, others @ ..] if self.members[*first].cell.is_native() => (Some(*first), others),
+            _ => (None, members),
+        }
+    }
+
+    /// Once native has failed a test, there is nothing to divide by, and nobody takes another turn at it.
+    fn native_has_failed(&self, block: BlockId) -> bool {
+        self.members.iter().any(|member| member.cell.is_native() && member.has_failed(block))
+    }
+
+    fn rng(&self, purpose: &str, BlockId { round, group, test, .. }: BlockId) -> Rng {
+        schedule::rng(self.context.manifest.plan.seed, &format!("{purpose} {round} {group} {}", test.name))
+    }
+}
+
+fn warm_up_sample(cell: &ReadyCell, WarmUp { iterations, time, settled }: WarmUp) -> Sample {
+    Sample { iterations, settled: Some(settled), ..Sample::new(&cell.id, Measure::Warmup, time.into()) }
 }

@@ -1,7 +1,9 @@
-//! Finds the *idle value*: the ratio that the probe reads on a core of its own.
+//! Finds the *idle value*: the ratio that the probe reads on a core without a neighbour.
 //!
-//! It differs by CPU, and a core can be busy for a whole run. But an idle core always reads the same, while a
-//! neighbour's work varies, so the value is known by the sharpness of its peak, and the lowest one seen is kept.
+//! The value differs by CPU model, and a core can be busy for a whole run, so the lowest or the most common reading need
+//! not be it. But an idle core always reads the same, while a neighbour's work varies. So in a histogram of the readings
+//! the idle value is a sharp peak, and a neighbour is a broad hump above it. The lowest sharp peak is kept, and is
+//! remembered in the cache for the next run.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,61 +11,76 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::Result;
-use wasmgauge_harness::quiet::Reading;
+use wasmgauge_harness::Ratio;
+use wasmgauge_harness::probe::Reading;
+use wasmgauge_harness::run::Parameters;
 
 use crate::support::machine;
 
-/// The width of the histogram's bins, as a difference of logarithms.
-const BIN: f64 = 0.0025;
-/// A peak is this many bins on either side of its middle, or ±0.6%.
+/// The width of the histogram's bins, as a difference of logarithms: 0.25%.
+const BIN_WIDTH: f64 = 0.0025;
+/// A peak is a bin and this many bins on either side of it, or ±0.6% in all.
 const PEAK_REACH: i32 = 2;
-/// Each of its shoulders is twice as wide, and starts a little apart from it.
-const SHOULDER: (i32, i32) = (5, 14);
-/// A peak holds this many times the readings of either shoulder.
+/// A peak's two *shoulders* are the bins from this near to this far from its middle. Each is twice as wide as the peak.
+const SHOULDER_NEAR: i32 = 5;
+const SHOULDER_FAR: i32 = 14;
+/// A peak is sharp if it holds this many times the readings of either shoulder.
 const SHARPNESS: u32 = 3;
-/// It also holds this many readings, and one in [`RAREST`]: single ones fall low when the narrow loop is interrupted.
+/// It must also hold this many readings, and this percentage of all. A few readings come out too low, because the
+/// narrow loop was interrupted, and those must not pass for a peak.
 const LEAST_READINGS: u32 = 40;
-const RAREST: u32 = 100;
-/// Peaks are sought in stretches of this many readings, so that a short quiet spell is not lost in a long busy one.
-const STRETCH: u32 = 2048;
-const SEEK_EVERY: u32 = 128;
-/// A peak this close to the known one is the same one.
-const SAME_PEAK: f64 = 0.99;
-/// Microcode can change the value, so a remembered one must be seen again now and then.
+const LEAST_PERCENT: u32 = 1;
+/// The histogram is emptied after this many readings, so that a short quiet spell is not lost in a long busy one.
+const MOST_READINGS: u32 = 2048;
+/// It is searched for peaks each time that it has this many more.
+const SEARCH_EVERY: u32 = 128;
+/// Microcode can change the value, so a remembered one is dropped unless it was seen again within this time.
 const REMEMBERED_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
-/// What all cores of a run have learnt.
+/// What all cores of a run have learnt of the idle value.
 pub struct IdleValue {
-    /// No core of its own reads higher.
-    highest: f64,
+    /// No idle core of this kind of CPU reads higher. A sharp peak above it is a very steady neighbour.
+    highest_possible: Ratio,
+    parameters: Parameters,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    lowest_peak: Option<f64>,
-    /// Whether this process has seen that peak itself.
-    seen: bool,
+    lowest_peak: Option<Ratio>,
+    /// Whether this process has seen that peak itself, and does not only remember it.
+    is_confirmed: bool,
+    histogram: Histogram,
+}
+
+#[derive(Default)]
+struct Histogram {
+    /// The number of readings by bin.
     bins: BTreeMap<i32, u32>,
     readings: u32,
 }
 
+/// Whether `peak` is a lower one than `other`. Two peaks within 1% of each other are the same.
+fn is_clearly_below(peak: Ratio, other: Ratio) -> bool {
+    peak / other < Ratio(0.99)
+}
+
 impl IdleValue {
-    pub fn new(remembered: Option<f64>, highest: f64) -> Self {
-        Self { highest, state: Mutex::new(State { lowest_peak: remembered, ..State::default() }) }
+    pub fn new(remembered: Option<Ratio>, highest_possible: Ratio, parameters: Parameters) -> Self {
+        Self { highest_possible, parameters, state: Mutex::new(State { lowest_peak: remembered, ..State::default() }) }
     }
 
     /// Starts from what the cache in `cache_root` remembers of this CPU.
-    pub fn recall(cache_root: &Path) -> Self {
-        Self::new(remembered_in(cache_root), crate::platform::probe::highest_idle_ratio())
+    pub fn recall(cache_root: &Path, parameters: Parameters) -> Self {
+        Self::new(remembered_in(cache_root), Ratio(crate::platform::probe::highest_idle_ratio()), parameters)
     }
 
-    /// Leaves the value in the cache, if it was seen, and unless another run has found a lower one meanwhile.
+    /// Leaves a confirmed value in the cache, unless another run has left a lower one there meanwhile.
     pub fn remember(&self, cache_root: &Path) -> Result<()> {
         let state = self.state();
-        let is_outdone = |ratio: f64| remembered_in(cache_root).is_some_and(|other| other < SAME_PEAK * ratio);
-        if let Some(ratio) = state.lowest_peak.filter(|&ratio| state.seen && !is_outdone(ratio)) {
-            xshell::Shell::new()?.write_file(file_in(cache_root), format!("{ratio:.4}\n"))?;
+        let is_outdone = |peak: Ratio| remembered_in(cache_root).is_some_and(|other| is_clearly_below(other, peak));
+        if let Some(Ratio(value)) = state.lowest_peak.filter(|&peak| state.is_confirmed && !is_outdone(peak)) {
+            xshell::Shell::new()?.write_file(file_in(cache_root), format!("{value:.4}\n"))?;
         }
         Ok(())
     }
@@ -73,63 +90,67 @@ impl IdleValue {
     }
 
     /// The value, unless the core has always been busy.
-    pub fn get(&self) -> Option<f64> {
+    pub fn get(&self) -> Option<Ratio> {
         self.state().lowest_peak
     }
 
-    pub fn is_quiet(&self, reading: Reading) -> bool {
-        self.get().is_some_and(|idle| reading.is_quiet(idle))
+    /// Whether `reading` shows no neighbour.
+    pub fn matches(&self, reading: Reading) -> bool {
+        self.get().is_some_and(|idle_value| self.parameters.is_idle(reading.ratio(), idle_value))
     }
 
     pub fn learn_from(&self, reading: Reading) {
-        let mut state = self.state();
-        *state.bins.entry((reading.ratio().ln() / BIN).round() as i32).or_default() += 1;
-        state.readings += 1;
-        if state.readings.is_multiple_of(SEEK_EVERY)
-            && let Some(peak) = state.lowest_sharp_peak().filter(|&peak| peak <= self.highest)
+        let State { lowest_peak, is_confirmed, histogram } = &mut *self.state();
+        histogram.add(reading.ratio());
+        if histogram.readings.is_multiple_of(SEARCH_EVERY)
+            && let Some(peak) = histogram.lowest_sharp_peak().filter(|&peak| peak <= self.highest_possible)
         {
-            let known = state.lowest_peak.unwrap_or(f64::INFINITY);
-            state.seen |= peak * SAME_PEAK < known;
-            state.lowest_peak = Some(if peak < known * SAME_PEAK { peak } else { known });
+            *is_confirmed |= !lowest_peak.is_some_and(|known| is_clearly_below(known, peak));
+            if lowest_peak.is_none_or(|known| is_clearly_below(peak, known)) {
+                *lowest_peak = Some(peak);
+            }
         }
-        if state.readings == STRETCH {
-            (state.bins, state.readings) = Default::default();
+        if histogram.readings == MOST_READINGS {
+            *histogram = Histogram::default();
         }
     }
 }
 
-fn remembered_in(cache_root: &Path) -> Option<f64> {
+fn remembered_in(cache_root: &Path) -> Option<Ratio> {
     let file = file_in(cache_root);
     let age = file.metadata().and_then(|it| it.modified()).map(|written| written.elapsed().unwrap_or_default());
     let text = std::fs::read_to_string(&file).ok().filter(|_| age.is_ok_and(|age| age < REMEMBERED_FOR));
-    text.and_then(|text| text.trim().parse::<f64>().ok()).filter(|ratio| *ratio > 0.0)
+    text.and_then(|text| text.trim().parse::<f64>().ok()).filter(|ratio| *ratio > 0.0).map(Ratio)
 }
 
 fn file_in(cache_root: &Path) -> PathBuf {
     cache_root.join("machine").join(format!("idle-{}", machine::CPU.id))
 }
 
-impl State {
-    fn count(&self, first: i32, last: i32) -> u32 {
-        self.bins.range(first..=last).map(|(_, count)| count).sum()
+impl Histogram {
+    fn add(&mut self, Ratio(ratio): Ratio) {
+        *self.bins.entry((ratio.ln() / BIN_WIDTH).round() as i32).or_default() += 1;
+        self.readings += 1;
     }
 
-    fn peak_at(&self, bin: i32) -> u32 {
-        self.count(bin - PEAK_REACH, bin + PEAK_REACH)
+    fn count(&self, first_bin: i32, last_bin: i32) -> u32 {
+        self.bins.range(first_bin..=last_bin).map(|(_, count)| count).sum()
     }
 
-    fn is_sharp(&self, bin: i32) -> bool {
-        let (near, far) = SHOULDER;
-        let shoulder = self.count(bin - far, bin - near).max(self.count(bin + near, bin + far));
-        self.peak_at(bin) >= LEAST_READINGS.max(self.readings / RAREST).max(SHARPNESS * shoulder)
+    fn has_sharp_peak_at(&self, bin: i32) -> bool {
+        let below = self.count(bin - SHOULDER_FAR, bin - SHOULDER_NEAR);
+        let above = self.count(bin + SHOULDER_NEAR, bin + SHOULDER_FAR);
+        let least = LEAST_READINGS.max(self.readings * LEAST_PERCENT / 100).max(SHARPNESS * below.max(above));
+        self.count(bin - PEAK_REACH, bin + PEAK_REACH) >= least
     }
 
-    /// The ratio in the fullest bin of the lowest sharp peak.
-    fn lowest_sharp_peak(&self) -> Option<f64> {
-        let edge = self.bins.keys().copied().find(|&bin| self.is_sharp(bin))?;
-        let (fullest, _) =
+    /// The ratio of the fullest bin in the lowest sharp peak.
+    fn lowest_sharp_peak(&self) -> Option<Ratio> {
+        // The first bin that qualifies is at the lower edge of the peak, so the fullest one is sought further up.
+        let edge = self.bins.keys().copied().find(|&bin| self.has_sharp_peak_at(bin))?;
+        let (&fullest, _) =
             self.bins.range(edge - PEAK_REACH..=edge + 2 * PEAK_REACH).max_by_key(|(_, count)| **count)?;
-        Some((f64::from(*fullest) * BIN).exp())
+        Some(Ratio((f64::from(fullest) * BIN_WIDTH).exp()))
     }
 }
 
@@ -141,10 +162,10 @@ mod tests {
     fn of_two_runs_at_once_the_cache_keeps_the_lower_value() {
         let cache = tempfile::tempdir().unwrap();
         for ratio in [0.9, 0.7, 0.8] {
-            let idle = IdleValue::new(Some(ratio), 1.3);
-            idle.state().seen = true;
+            let idle = IdleValue::new(Some(Ratio(ratio)), Ratio(1.3), Parameters::default());
+            idle.state().is_confirmed = true;
             idle.remember(cache.path()).unwrap();
         }
-        assert_eq!(IdleValue::recall(cache.path()).get(), Some(0.7));
+        assert_eq!(IdleValue::recall(cache.path(), Parameters::default()).get(), Some(Ratio(0.7)));
     }
 }

@@ -8,43 +8,43 @@ use std::process::{Child, ChildStdin, ChildStdout, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use wasmgauge_harness::run::FailureKind::{Clock, Crash, Output, Timeout};
+use wasmgauge_harness::run::FailureKind::{Crash, Output, Timeout};
 
+use super::batch::{Batch, check_clock};
 use super::cell::Limits;
-use super::lookout::{TICK, Watch};
-use super::sampler::Batch;
+use super::own_time::OwnTimeMeter;
+use super::probe::{ProbeLog, TICK};
 use crate::build::sources::MAX_OUTPUT_BYTES;
 use crate::platform;
 use crate::precompile::Launch;
 use crate::support::fault::Fault;
-use crate::support::last_words::{self, KEPT_BYTES};
-use crate::support::process::{self, CommandLine, Tree};
+use crate::support::output_tail::{self, KEPT_BYTES};
+use crate::support::process::{self, CommandLine, ProcessGroup};
 
 const VERSION: &str = "1";
-const REPLY: &[u8] = b"@wg ";
-/// A hundred times as many as a suite may have.
+/// Each line of the protocol starts with this. Any other line was printed by the runtime itself.
+const REPLY_PREFIX: &[u8] = b"@wg ";
+/// The most tests that a guest may list: a hundred times as many as a suite may have.
 const MAX_LISTED: usize = 100_000;
-/// A guest that was off the core for less than one part in this many of a batch is not asked why.
-const NEGLIGIBLE_GAP: u64 = 50;
 
+/// A live guest. Dropping this kills it.
 pub struct Connection {
-    tree: Option<Tree>,
+    /// `None` only inside `Drop`, which must kill the processes before it waits for the child.
+    group: Option<ProcessGroup>,
     child: Child,
     command: CommandLine,
     commands: ChildStdin,
     replies: BufReader<ChildStdout>,
     stderr: File,
-    /// The end of what the runtime itself wrote to standard output, and the length of it all.
-    log: Vec<u8>,
-    logged_bytes: u64,
-    /// The process and those that it had started when it was ready.
+    /// The end of what the runtime printed besides the protocol, kept for error messages.
+    recent_output: Vec<u8>,
+    /// The length of all that it printed besides the protocol.
+    stray_bytes: u64,
+    /// The process, and those that it had started when it was ready.
     pids: Vec<u32>,
-    /// [`platform::withheld_nanos`], as last read. Reading it is slow, so that is done only for a guest that may wait.
-    withheld_nanos: u64,
-    may_wait: bool,
-    /// Whether the guest has spent most of some batch waiting of its own accord.
-    pub has_waited: bool,
+    meter: OwnTimeMeter,
     timeout: Duration,
+    /// The guest's own time from starting its process until it was ready.
     pub startup: Duration,
     _home: tempfile::TempDir,
 }
@@ -61,7 +61,9 @@ pub struct Printed {
 struct Answer {
     printed: Printed,
     tests: Vec<String>,
-    nanos: u64,
+    /// By the guest's clock.
+    time: Duration,
+    /// What the test returned: 0 for success.
     result: i32,
 }
 
@@ -76,31 +78,34 @@ impl Connection {
         let (command, stderr) = (launch.command(home.path())?, tempfile::tempfile_in(home.path())?);
         let mut process = command.to_command(home.path());
         process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr.try_clone()?);
-        let since = Instant::now();
-        let (tree, mut child) = Tree::start(&mut process)?;
+        let (mut meter, since) = (OwnTimeMeter::before_start(), Instant::now());
+        let (group, mut child) = ProcessGroup::start(&mut process)?;
+        meter.include(&[child.id()]);
         let mut guest = Self {
-            tree: Some(tree),
+            group: Some(group),
             commands: child.stdin.take().context("its input is a pipe")?,
             replies: BufReader::new(child.stdout.take().context("its output is a pipe")?),
             pids: vec![child.id()],
             child,
             command,
             stderr,
-            log: Vec::new(),
-            logged_bytes: 0,
-            withheld_nanos: 0,
-            may_wait: true,
-            has_waited: false,
+            recent_output: Vec::new(),
+            stray_bytes: 0,
+            meter,
             timeout: limits.timeout,
             startup: Duration::ZERO,
             _home: home,
         };
         guest.feed(&launch.inputs)?;
-        let greeting = guest.reply(since, &mut Watch::default())?;
-        guest.startup = since.elapsed();
+        let greeting = guest.reply(since, &mut ProbeLog::off())?;
+        let elapsed = since.elapsed();
         let unknown = || format!("began with `{greeting:.60}`, and this release speaks the protocol `ready {VERSION}`");
         ensure!(greeting.strip_prefix("ready ") == Some(VERSION), Fault::new(Crash, unknown()));
         guest.pids = platform::family(guest.child.id());
+        guest.meter.include(&guest.pids);
+        guest.startup = guest.meter.end(elapsed).net();
+        // Waiting while it started says nothing of its tests.
+        guest.meter.has_waited = false;
         Ok(guest)
     }
 
@@ -116,12 +121,12 @@ impl Connection {
 
     /// The words that name the guest's tests.
     pub fn list(&mut self) -> Result<Vec<String>> {
-        Ok(self.ask("list - 0", &mut Watch::default())?.tests)
+        Ok(self.ask("list - 0", &mut ProbeLog::off())?.tests)
     }
 
-    /// The smallest step of the guest's clock, or 0 if it never moves.
-    pub fn clock_step(&mut self) -> Result<u64> {
-        Ok(self.ask("clock - 0", &mut Watch::default())?.nanos)
+    /// The smallest step of the guest's clock, or zero if it never moves.
+    pub fn clock_step(&mut self) -> Result<Duration> {
+        Ok(self.ask("clock - 0", &mut ProbeLog::off())?.time)
     }
 
     /// The time that a command takes which does nothing.
@@ -131,52 +136,33 @@ impl Connection {
     }
 
     /// Times `iterations` calls of a test.
-    pub fn run(&mut self, test: &str, iterations: u64, watch: &mut Watch) -> Result<Batch> {
-        self.time("run", test, iterations, watch).map(|(batch, _)| batch)
+    pub fn run(&mut self, test: &str, iterations: u64, probe: &mut ProbeLog) -> Result<Batch> {
+        self.time("run", test, iterations, probe).map(|(batch, _)| batch)
     }
 
     /// Times one call, and returns what it printed.
-    pub fn check(&mut self, test: &str, watch: &mut Watch) -> Result<(Batch, Printed)> {
-        self.may_wait = true;
-        self.time("check", test, 1, watch)
+    pub fn check(&mut self, test: &str, probe: &mut ProbeLog) -> Result<(Batch, Printed)> {
+        self.time("check", test, 1, probe)
     }
 
-    fn time(&mut self, verb: &str, test: &str, iterations: u64, watch: &mut Watch) -> Result<(Batch, Printed)> {
-        if self.may_wait {
-            self.withheld_nanos = platform::withheld_nanos(&self.pids);
-        }
-        watch.begin();
-        let (cpu_before, since) = (self.cpu_nanos(), Instant::now());
-        let answer = Fault::catch(self.ask(&format!("{verb} {test} {iterations}"), watch))?;
-        let Answer { printed, nanos, result, .. } = answer.map_err(|fault| self.explain_exit(fault))?;
-        let wall_nanos = since.elapsed().as_nanos() as u64;
-        let cpu_nanos = self.cpu_nanos().zip(cpu_before).and_then(|(after, before)| after.checked_sub(before));
+    fn time(&mut self, verb: &str, test: &str, iterations: u64, probe: &mut ProbeLog) -> Result<(Batch, Printed)> {
+        // A `check` is the first call of a test, so nothing is known yet of whether it waits.
+        self.meter.prepare(verb == "check");
+        probe.begin();
+        self.meter.begin();
+        let since = Instant::now();
+        let answer = Fault::catch(self.ask(&format!("{verb} {test} {iterations}"), probe))?;
+        let Answer { printed, time, result, .. } = answer.map_err(|fault| self.explain_exit(fault))?;
+        let (wall, span) = (since.elapsed(), self.meter.end(time));
         if result != 0 {
-            let said = last_words::quote(&String::from_utf8_lossy(&[printed.out, printed.err].join(&b'\n')));
+            let said = output_tail::quote(&String::from_utf8_lossy(&[printed.out, printed.err].join(&b'\n')));
             bail!(Fault::new(Output, format!("returned {result}{said}")));
         }
-        if nanos > wall_nanos + wall_nanos / 100 + 50_000 {
-            let why = format!("the guest's clock is false: it counted {nanos} ns within {wall_nanos} ns of the host's");
-            bail!(Fault::new(Clock, why));
-        }
-        let own_nanos = cpu_nanos.filter(|&cpu| cpu > 0).map(|cpu| self.own_nanos(nanos, cpu));
-        Ok((Batch { iterations, nanos, own_nanos, wall_nanos }, printed))
+        check_clock(time, wall)?;
+        Ok((Batch { iterations, span, wall }, printed))
     }
 
-    /// A guest is off the core because others took it, which does not count, or because it waited, which does.
-    /// After a batch without a gap, what was withheld may include earlier ones. A test that waits has a gap in each.
-    fn own_nanos(&mut self, nanos: u64, cpu_nanos: u64) -> u64 {
-        let gap = nanos.saturating_sub(cpu_nanos);
-        self.may_wait = gap > nanos / NEGLIGIBLE_GAP;
-        if !self.may_wait {
-            return cpu_nanos;
-        }
-        let before = std::mem::replace(&mut self.withheld_nanos, platform::withheld_nanos(&self.pids));
-        let waited = gap.saturating_sub(self.withheld_nanos.saturating_sub(before));
-        self.has_waited |= waited > nanos / 2;
-        if waited <= nanos / NEGLIGIBLE_GAP { cpu_nanos } else { cpu_nanos + waited }
-    }
-
+    /// A guest that ended with success in the middle of a test has made a common mistake, which gets its own message.
     fn explain_exit(&mut self, fault: Fault) -> Fault {
         if self.child.try_wait().is_ok_and(|status| status.is_some_and(|it| it.success())) {
             return Fault::new(Crash, "the test called exit, and must `return` from main: all tests share a process");
@@ -184,24 +170,26 @@ impl Connection {
         fault
     }
 
-    fn ask(&mut self, command: &str, watch: &mut Watch) -> Result<Answer> {
+    /// Sends a command, and collects the replies up to the `time` that ends them.
+    fn ask(&mut self, command: &str, probe: &mut ProbeLog) -> Result<Answer> {
         let (since, mut answer) = (Instant::now(), Answer::default());
-        // If the guest has died, its closed output says so in a moment.
+        // Writing fails if the guest has died. Reading its reply then finds that out, and gives the better message.
         self.commands.write_all(format!("{command}\n").as_bytes()).ok();
         loop {
-            let reply = self.reply(since, watch)?;
+            let reply = self.reply(since, probe)?;
             let garbled = || Fault::new(Output, format!("sent the garbled reply `{reply:.60}`"));
             match reply.split(' ').collect::<Vec<_>>()[..] {
                 ["out", hex] => answer.printed.out.extend(hex::decode(hex).map_err(|_| garbled())?),
                 ["err", hex] => {
                     let bytes = hex::decode(hex).map_err(|_| garbled())?;
-                    self.keep_for_last_words(&bytes);
+                    self.keep_for_messages(&bytes);
                     answer.printed.err.extend(bytes);
                 }
                 ["test", word] if answer.tests.len() < MAX_LISTED => answer.tests.push(word.to_owned()),
                 ["time", nanos, result] => {
-                    (answer.nanos, answer.result) = nanos.parse().ok().zip(result.parse().ok()).ok_or_else(garbled)?;
-                    process::check_printed(self.logged_bytes + self.stderr.metadata()?.len())?;
+                    let time = nanos.parse().ok().map(Duration::from_nanos);
+                    (answer.time, answer.result) = time.zip(result.parse().ok()).ok_or_else(garbled)?;
+                    process::check_printed(self.stray_bytes + self.stderr.metadata()?.len())?;
                     return Ok(answer);
                 }
                 _ => bail!(garbled()),
@@ -211,34 +199,38 @@ impl Connection {
         }
     }
 
-    /// The next line of the protocol. Other lines are the runtime's own.
-    fn reply(&mut self, since: Instant, watch: &mut Watch) -> Result<String> {
+    /// Waits for the next line of the protocol, and looks at the guest at each tick meanwhile. The time limit counts
+    /// from `since`.
+    fn reply(&mut self, since: Instant, probe: &mut ProbeLog) -> Result<String> {
         let mut line = Vec::new();
         loop {
             if since.elapsed() >= self.timeout {
-                let said = last_words::quote(&self.last_words(&line));
-                bail!(Fault::new(Timeout, last_words::over_the_limit(self.timeout) + &said));
+                let said = output_tail::quote(&self.output_tail(&line));
+                bail!(Fault::new(Timeout, output_tail::over_the_limit(self.timeout) + &said));
             }
-            if self.replies.buffer().is_empty() && !platform::readable(self.replies.get_ref().as_fd(), TICK)? {
-                watch.look();
-                process::check_printed(self.logged_bytes + self.stderr.metadata()?.len())?;
+            let pipe = self.replies.get_ref().as_fd();
+            if self.replies.buffer().is_empty() && !platform::readable(pipe, TICK)? {
+                probe.read();
+                self.meter.tick(self.child.id(), || platform::readable(pipe, Duration::ZERO).is_ok_and(|ready| !ready));
+                process::check_printed(self.stray_bytes + self.stderr.metadata()?.len())?;
                 continue;
             }
             let ready = self.replies.fill_buf()?.len();
             if ready == 0 {
                 let status = self.status();
-                bail!(self.command.blame(status, &self.last_words(&line))?);
+                bail!(self.command.blame(status, &self.output_tail(&line))?);
             }
             (&mut self.replies).take(ready as u64).read_until(b'\n', &mut line)?;
-            if let Some(reply) = line.strip_prefix(REPLY).and_then(|rest| rest.strip_suffix(b"\n")) {
+            if let Some(reply) = line.strip_prefix(REPLY_PREFIX).and_then(|rest| rest.strip_suffix(b"\n")) {
                 return Ok(String::from_utf8_lossy(reply).into_owned());
             }
+            // A guest starts each reply with a line break, in case the runtime has left a line unfinished.
             if line == b"\n" {
                 line.clear();
             } else if line.ends_with(b"\n") || line.len() > KEPT_BYTES {
-                self.logged_bytes += line.len() as u64;
-                process::check_printed(self.logged_bytes)?;
-                self.keep_for_last_words(&std::mem::take(&mut line));
+                self.stray_bytes += line.len() as u64;
+                process::check_printed(self.stray_bytes)?;
+                self.keep_for_messages(&std::mem::take(&mut line));
             }
         }
     }
@@ -251,19 +243,23 @@ impl Connection {
         })
     }
 
-    fn keep_for_last_words(&mut self, bytes: &[u8]) {
-        self.log.extend_from_slice(bytes);
-        if self.log.len() > 2 * KEPT_BYTES {
-            self.log.drain(..self.log.len() - KEPT_BYTES);
+    fn keep_for_messages(&mut self, bytes: &[u8]) {
+        self.recent_output.extend_from_slice(bytes);
+        if self.recent_output.len() > 2 * KEPT_BYTES {
+            self.recent_output.drain(..self.recent_output.len() - KEPT_BYTES);
         }
     }
 
-    fn last_words(&self, unfinished_line: &[u8]) -> String {
-        String::from_utf8_lossy(&[&self.log, unfinished_line, b"\n", &last_words::tail(&self.stderr)].concat()).into()
+    fn output_tail(&self, unfinished_line: &[u8]) -> String {
+        String::from_utf8_lossy(
+            &[&self.recent_output, unfinished_line, b"\n", &output_tail::tail(&self.stderr)].concat(),
+        )
+        .into()
     }
 
-    fn cpu_nanos(&self) -> Option<u64> {
-        self.pids.iter().filter_map(|&pid| platform::cpu_nanos(pid)).reduce(|sum, nanos| sum + nanos)
+    /// Whether the guest has ever spent most of a batch waiting of its own accord.
+    pub fn has_waited(&self) -> bool {
+        self.meter.has_waited
     }
 
     /// The process, and those that it had started when it was ready.
@@ -276,7 +272,7 @@ impl Connection {
         self.pids.iter().filter_map(|&pid| platform::peak_bytes(pid)).max()
     }
 
-    /// Takes along the processes that were started since it was ready, too.
+    /// Pins the guest to another core. A guest of several processes may have started more since it was ready.
     pub fn move_to(&self, core: usize) {
         let pids = if self.pids.len() > 1 { platform::family(self.child.id()) } else { self.pids.clone() };
         pids.into_iter().for_each(|pid| platform::move_process(pid, core));
@@ -285,7 +281,7 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.tree = None;
+        self.group = None;
         self.child.wait().ok();
     }
 }

@@ -1,40 +1,47 @@
-//! What the round loop asks of a kind of experiment. Tests are named by their place in [`Sampler::tests`].
-//! A guest's misdeed is returned as a [`Fault`]; any other error ends the run.
+//! What the round loop asks of a kind of experiment.
+//!
+//! A test is named by its index in [`Sampler::tests`]. What a guest does wrong is returned as a [`Fault`], and is
+//! recorded as a result. Any other error ends the run.
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use wasmgauge_harness::run::{FailureKind, Test};
-use wasmgauge_harness::timing::TimedBy;
+use anyhow::Result;
+use wasmgauge_harness::run::{Test, Timing};
+use wasmgauge_harness::{Amount, Measure, Warning};
 
+use super::batch::Batch;
 use super::cell::ReadyCell;
-use super::finding::Finding;
-use super::lookout::Watch;
+use super::probe::ProbeLog;
 use crate::support::fault::Fault;
 
-/// One way of taking samples.
+/// One way of taking samples. Making one runs its *preflight*: a trial of each test, which gives no sample.
 pub trait Sampler: Send + Sync {
     /// The tests, each with a rough time for the plan.
     fn tests(&self) -> &[Test];
 
-    /// What the sampler has found out that a reader of the tables must know.
-    fn findings(&self) -> Vec<Finding>;
+    /// What the preflight has found that a reader of the tables must know.
+    fn warnings(&self) -> Vec<Warning>;
 
-    fn arrangement(&self) -> Arrangement;
-
-    /// What a sample's time is read from, and the unit of a figure that is no time.
-    fn timed_by(&self) -> (TimedBy, &str) {
-        (TimedBy::Clock, "")
+    /// What the preflight has measured of a cell's module as a whole.
+    fn preflight_figures(&self, _cell: &ReadyCell) -> Vec<(Measure, Amount)> {
+        Vec::new()
     }
 
-    /// How many turns each guest takes at a test in a round, at least.
-    fn sweeps(&self, test: usize) -> u64;
+    fn placement(&self) -> Placement;
 
-    /// Roughly what a test takes in one cell and round, for the estimate only.
-    fn cost(&self, cell: &ReadyCell, test: usize) -> Duration;
+    /// What its samples are samples of.
+    fn timing(&self) -> Timing {
+        Timing::default()
+    }
 
-    /// Why a test cannot be measured in any cell, if that is known beforehand.
-    fn unfit(&self, _test: usize) -> Option<Fault> {
+    /// How many turns each guest takes at a test in one round. Disturbed turns are repeated on top of these.
+    fn turns_per_round(&self, test: usize) -> u64;
+
+    /// Roughly how long a test takes in one cell and round. Only the progress bar uses this.
+    fn expected_time(&self, cell: &ReadyCell, test: usize) -> Duration;
+
+    /// Why a test cannot be measured in any cell, if the preflight has shown that.
+    fn reason_to_exclude(&self, _test: usize) -> Option<Fault> {
         None
     }
 
@@ -44,7 +51,7 @@ pub trait Sampler: Send + Sync {
     }
 
     /// A command for a shell that runs one test in one cell.
-    fn repeat_by_hand(&self, cell: &ReadyCell, _test: usize) -> Result<String> {
+    fn shell_command(&self, cell: &ReadyCell, _test: usize) -> Result<String> {
         cell.launches[0].for_shell(&[], &[])
     }
 
@@ -55,14 +62,15 @@ pub trait Sampler: Send + Sync {
 /// One cell in one round.
 pub trait Guest {
     /// Checks a test's output and warms it up, so that its turns can follow each other closely.
-    fn check(&mut self, _test: usize, _watch: &mut Watch) -> Result<Option<WarmUp>> {
+    fn prepare(&mut self, _test: usize, _probe: &mut ProbeLog) -> Result<Option<WarmUp>> {
         Ok(None)
     }
 
-    /// Takes one sample. `watch` must begin with the timed work, and get to look while that lasts.
-    fn turn(&mut self, test: usize, watch: &mut Watch) -> Result<Turn>;
+    /// Takes one sample. It must call [`ProbeLog::begin`] right before the timed work, and [`ProbeLog::read`] at each
+    /// tick while that lasts.
+    fn turn(&mut self, test: usize, probe: &mut ProbeLog) -> Result<Turn>;
 
-    /// Checks the output once more after the turns, if other code may be running by then.
+    /// Checks the output once more after the turns, if other machine code may be running by then.
     fn recheck(&mut self, _test: usize) -> Result<()> {
         Ok(())
     }
@@ -70,78 +78,46 @@ pub trait Guest {
     /// Follows the calling thread to another core.
     fn move_to(&self, _core: usize) {}
 
-    /// Ends the round.
-    fn costs(&mut self) -> Result<Costs>;
+    /// Returns what the round has measured of the module as a whole, such as its start-up time.
+    fn end_round(&mut self) -> Result<Vec<(Measure, Amount)>> {
+        Ok(Vec::new())
+    }
 }
 
-/// How a sampler's guests share the machine.
+/// Which cores a sampler's guests run on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arrangement {
-    /// Small groups side by side, each pinned to a core. A guest needs about this much memory.
-    Groups { bytes_each: u64 },
-    /// All cells on one core, since they may share the user's files.
+pub enum Placement {
+    /// Small groups side by side, each pinned to a core of its own.
+    Groups {
+        /// About how much memory one guest needs.
+        bytes_each: u64,
+    },
+    /// All cells on one core, one at a time, because they may share the user's files.
     OneCore,
-    /// As the study ran: one after the other, wherever the system puts them, and with no probe.
+    /// As the published study ran: one after the other, wherever the system puts them, and with no probe.
     Unpinned,
 }
 
-/// Some iterations of one test.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Batch {
-    pub iterations: u64,
-    /// By the guest's clock.
-    pub nanos: u64,
-    /// The time that the guest ran, or waited of its own accord: all but what others took from it.
-    pub own_nanos: Option<u64>,
-    /// By the host's clock.
-    pub wall_nanos: u64,
-}
-
 /// The work that was discarded before a test's first sample.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct WarmUp {
-    pub discarded: Batch,
-    /// False if the limit came first.
+    pub iterations: u64,
+    pub time: Duration,
+    /// Whether the test reached a steady state before the limit.
     pub settled: bool,
 }
 
-/// One sample.
+/// What one turn gave.
 pub struct Turn {
-    /// A test that is too long to repeat lightly is warmed up in its first turn.
-    pub warm_up: Option<WarmUp>,
     pub batch: Batch,
+    /// The figure that the program printed, if that is the sample and not the batch's time.
+    pub reported: Option<Amount>,
+    /// A long test is warmed up in its first turn, and not beforehand.
+    pub warm_up: Option<WarmUp>,
 }
 
-/// What a guest cost apart from its tests.
-#[derive(Clone, Copy, Default)]
-pub struct Costs {
-    pub startup: Option<Duration>,
-    pub peak_bytes: Option<u64>,
-    /// Of a command: the time of its process outside its `_start`, and inside.
-    pub load: Option<Duration>,
-    pub run: Option<Duration>,
-}
-
-impl Batch {
-    /// The time of all iterations, without what others took.
-    pub fn net_nanos(&self) -> u64 {
-        self.own_nanos.map_or(self.nanos, |own| own.min(self.nanos))
-    }
-
-    /// The time of one iteration in nanoseconds, without what others took.
-    pub fn each(&self) -> f64 {
-        self.net_nanos().max(1) as f64 / self.iterations as f64
-    }
-
-    /// A time of zero is a fault of the clock, never a result.
-    pub fn check_timed(&self) -> Result<()> {
-        let why = || format!("{} iterations took no time by the guest's clock", self.iterations);
-        ensure!(self.nanos > 0, Fault::new(FailureKind::Clock, why()));
-        Ok(())
-    }
-
-    /// How many iterations take about `span`.
-    pub fn fitting(&self, span: Duration) -> u64 {
-        ((span.as_nanos() as f64 / self.each()).round() as u64).clamp(1, 100_000_000)
+impl From<Batch> for Turn {
+    fn from(batch: Batch) -> Self {
+        Self { batch, reported: None, warm_up: None }
     }
 }

@@ -4,21 +4,23 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use wasmgauge_harness::run::{CONTROL, Cell, NATIVE, Shard, Test};
+use wasmgauge_harness::run::{Cell, Role, Shard, Test};
 
-use super::sampler::Arrangement;
+use super::sampler::Placement;
 use crate::support::digest;
 
-/// With native, this bounds the live guests on a core, and so the memory of a run.
+/// The most cells in a group, besides native. This bounds the live guests on a core, and so the memory of a run.
 const GROUP_SIZE: usize = 8;
-/// Native takes a turn after this many others.
+/// Native takes a turn after at most this many others.
 const NATIVE_EVERY: usize = 3;
-/// Tests longer than these natively take most of a run's time, and skip rounds.
-const LONG: Duration = Duration::from_millis(20);
-const VERY_LONG: Duration = Duration::from_millis(200);
-/// With fewer tests than this, there is little to average over, and each test is in every round.
+/// A test is very long if it takes this many times the limit of a long one.
+const VERY_LONG_FACTOR: u32 = 10;
+/// Long tests only skip rounds if one iteration of each adds up to this. Below it there is little time to save.
+const WORTH_SAVING: Duration = Duration::from_millis(500);
+/// With fewer tests than this, there is little to average over, so each test and each cell is in every round.
 const MANY_TESTS: usize = 16;
-/// A group's rounds follow each other in at least this many waves, since rounds that run at once share their noise.
+/// Rounds that run at the same time share their noise. So no more cores are used than spread a group's rounds over
+/// about this many waves.
 const LEAST_WAVES: u32 = 3;
 
 /// A generator for one purpose, so that a resumed run draws the same orders.
@@ -27,60 +29,73 @@ pub fn rng(seed: u64, purpose: &str) -> Rng {
     Rng::with_seed(u64::from_str_radix(&digest[..16], 16).expect("a digest is hexadecimal"))
 }
 
-/// Puts the cells that will be measured into groups, a runtime's cells together where they fit.
-/// Group numbers differ between shards.
-pub fn groups(cells: &[Cell], shard: Option<Shard>, arrangement: Arrangement) -> BTreeMap<u32, Vec<String>> {
-    // Without native, there is nothing to set one group against another.
-    let has_native = cells.iter().any(|cell| cell.id == NATIVE);
-    let size = if has_native && matches!(arrangement, Arrangement::Groups { .. }) { GROUP_SIZE } else { usize::MAX };
-    let live: Vec<&Cell> =
-        cells.iter().filter(|it| it.problem.is_none() && it.same_as.is_none() && it.id != NATIVE).collect();
-    let mut runtimes: Vec<&[&Cell]> = live.chunk_by(|a, b| a.runtime == b.runtime).collect();
-    runtimes.sort_by_key(|cells| (cells[0].id == CONTROL, std::cmp::Reverse(cells.len())));
+/// Divides the cells that will be measured into numbered groups. A runtime's cells stay together where they fit, since
+/// cells of one group compare most closely.
+pub fn groups(cells: &[Cell], shard: Option<Shard>, placement: Placement) -> BTreeMap<u32, Vec<String>> {
+    // Cells of different groups compare only through native, so without it there must be a single group.
+    let has_native = cells.iter().any(|cell| cell.role == Role::Native);
+    let size = if has_native && matches!(placement, Placement::Groups { .. }) { GROUP_SIZE } else { usize::MAX };
+    let is_measured = |it: &&Cell| it.problem.is_none() && it.same_as.is_none() && it.role != Role::Native;
+    let measured: Vec<&Cell> = cells.iter().filter(is_measured).collect();
+
+    // This is first-fit bin packing, largest first. The control goes last, and fills a gap.
+    let mut by_runtime: Vec<&[&Cell]> = measured.chunk_by(|a, b| a.runtime == b.runtime).collect();
+    by_runtime.sort_by_key(|cells| (cells[0].role == Role::Control, std::cmp::Reverse(cells.len())));
     let mut groups: Vec<Vec<String>> = Vec::new();
-    for part in runtimes.into_iter().flat_map(|cells| cells.chunks(cells.len().div_ceil(cells.len().div_ceil(size)))) {
-        let ids = part.iter().map(|cell| cell.id.clone());
-        match groups.iter_mut().find(|group| group.len() + part.len() <= size) {
-            Some(group) => group.extend(ids),
-            None => groups.push(ids.collect()),
+    for cells in by_runtime {
+        // A runtime with too many cells for one group is cut into equal parts.
+        let parts = cells.len().div_ceil(size);
+        for part in cells.chunks(cells.len().div_ceil(parts)) {
+            let ids = part.iter().map(|cell| cell.id.clone());
+            match groups.iter_mut().find(|group| group.len() + part.len() <= size) {
+                Some(group) => group.extend(ids),
+                None => groups.push(ids.collect()),
+            }
         }
     }
-    (shard.map_or(0, |shard| shard.index * 1000) + 1..).zip(groups).collect()
+    // Orders are drawn by the group's number, so each shard has numbers of its own.
+    let first_number = shard.map_or(0, |shard| shard.index * 1000) + 1;
+    (first_number..).zip(groups).collect()
 }
 
-/// Gives each test its rounds. Long tests go where least is planned so far.
-pub fn assign_rounds(tests: &mut [Test], rounds: u32) {
-    let is_long = |test: &&Test| u128::from(test.planned_nanos) > LONG.as_nanos();
-    let long_nanos: u64 = tests.iter().filter(is_long).map(|test| test.planned_nanos).sum();
-    let is_worth_saving = tests.len() >= MANY_TESTS && long_nanos >= 500_000_000;
-    let mut load: Vec<(u64, u32)> = (1..=rounds).map(|round| (0, round)).collect();
+/// Gives each test its rounds. Tests over `long` take most of a run's time, so they get fewer rounds, and those in
+/// which the least work is planned so far.
+pub fn assign_rounds(tests: &mut [Test], rounds: u32, long: Duration) {
+    let time_of_long_tests: Duration = tests.iter().map(|test| test.planned).filter(|&time| time > long).sum();
+    let may_skip = tests.len() >= MANY_TESTS && time_of_long_tests >= WORTH_SAVING;
+    let mut work_by_round: Vec<(Duration, u32)> = (1..=rounds).map(|round| (Duration::ZERO, round)).collect();
     let mut longest_first: Vec<&mut Test> = tests.iter_mut().collect();
-    longest_first.sort_by_key(|test| std::cmp::Reverse(test.planned_nanos));
+    longest_first.sort_by_key(|test| std::cmp::Reverse(test.planned));
     for test in longest_first {
-        let count =
-            if is_worth_saving { rounds_worth(Duration::from_nanos(test.planned_nanos), rounds) } else { rounds };
-        load.sort_unstable();
-        let lightest = &mut load[..count as usize];
-        lightest.iter_mut().for_each(|(nanos, _)| *nanos += test.planned_nanos);
-        test.rounds = lightest.iter().map(|(_, round)| *round).collect();
+        let count = if may_skip { rounds_for(test.planned, rounds, long) } else { rounds };
+        work_by_round.sort_unstable();
+        let lightest = &mut work_by_round[..count as usize];
+        lightest.iter_mut().for_each(|(work, _)| *work += test.planned);
+        test.rounds = lightest.iter().map(|&(_, round)| round).collect();
         test.rounds.sort_unstable();
     }
 }
 
-/// For a fixed total time, error is least when a test's rounds go with the inverse root of its cost (Neyman's
-/// allocation). Two is the least that shows a spread; a test with one borrows the spread of the others.
-fn rounds_worth(length: Duration, rounds: u32) -> u32 {
-    if length > VERY_LONG {
+/// How many of `rounds` a test gets whose iteration takes `time`. Of six rounds, a long test gets two and a very long
+/// one gets one.
+///
+/// For a fixed total time, the error is least when a test's rounds go with the inverse square root of its time (Neyman's
+/// allocation). A test with a single round shows no spread, and the analysis gives it that of the other tests.
+fn rounds_for(time: Duration, rounds: u32, long: Duration) -> u32 {
+    if time > VERY_LONG_FACTOR * long {
         (rounds / 6).max(1)
-    } else if length > LONG {
+    } else if time > long {
         (rounds / 3).max(2).min(rounds)
     } else {
         rounds
     }
 }
 
-/// The rounds in which JITs take part in a test. Warming up is most of their time, so among many tests they take three
-/// in ten of a test's rounds, and at least two. Every round still has processes of its own, and so the interval keeps its degrees of freedom.
+/// The rounds in which JITs take part in a test, in a run of `all_tests`.
+///
+/// Warming up is most of a JIT's time. So among many tests, a JIT joins 30% of each test's rounds, and at least two. Each
+/// test draws other rounds, so the JIT still has a new process in every round, and its mean over the tests still rests
+/// on all of them.
 pub fn rounds_of_jits(test: &Test, all_tests: usize, seed: u64) -> Vec<u32> {
     let mut rounds = test.rounds.clone();
     if all_tests >= MANY_TESTS {
@@ -90,21 +105,22 @@ pub fn rounds_of_jits(test: &Test, all_tests: usize, seed: u64) -> Vec<u32> {
     rounds
 }
 
-/// The most groups that may be measured at once.
+/// The most cores that may measure at once, in a run of this many `groups` and `rounds`.
 pub fn most_at_once(groups: usize, rounds: u32) -> usize {
     (groups * rounds.div_ceil(LEAST_WAVES) as usize).max(1)
 }
 
-/// `sweeps` turns for each of `others`, shuffled. Each has a turn of `native` close before it and close after it.
-pub fn turns(others: &[usize], native: Option<usize>, sweeps: u64, rng: &mut Rng) -> Vec<usize> {
+/// The order of turns in a block: `turns_each` for each of `others`, shuffled, with `native` first, last and between.
+/// For three others and two turns each, that can be `N b a c N c a b N`.
+pub fn turns(others: &[usize], native: Option<usize>, turns_each: u64, rng: &mut Rng) -> Vec<usize> {
     let mut shuffled = Vec::new();
-    for _ in 0..sweeps {
-        let mut sweep = others.to_vec();
-        rng.shuffle(&mut sweep);
-        shuffled.extend(sweep);
+    for _ in 0..turns_each {
+        let mut one_each = others.to_vec();
+        rng.shuffle(&mut one_each);
+        shuffled.extend(one_each);
     }
     let mut turns = Vec::from_iter(native);
-    for between in shuffled.chunks(NATIVE_EVERY.min(others.len().max(1))) {
+    for between in shuffled.chunks(others.len().clamp(1, NATIVE_EVERY)) {
         turns.extend(between.iter().copied().chain(native));
     }
     turns
@@ -126,9 +142,9 @@ mod tests {
             };
             let cells: Vec<Cell> =
                 sizes.iter().enumerate().flat_map(|(r, &size)| (0..size).map(move |n| cell(r, n))).collect();
-            let with_native = [&cells[..], &[Cell { id: NATIVE.into(), ..Cell::default() }]].concat();
-            assert_eq!(groups(&cells, None, Arrangement::Groups { bytes_each: 0 }).len(), 1);
-            let groups = groups(&with_native, None, Arrangement::Groups { bytes_each: 0 });
+            let with_native = [&cells[..], &[Cell { role: Role::Native, ..Cell::default() }]].concat();
+            assert_eq!(groups(&cells, None, Placement::Groups { bytes_each: 0 }).len(), 1);
+            let groups = groups(&with_native, None, Placement::Groups { bytes_each: 0 });
             assert!(groups.values().all(|group| group.len() <= GROUP_SIZE));
             assert_eq!(groups.values().map(Vec::len).sum::<usize>(), cells.len());
             for (runtime, size) in sizes.iter().enumerate() {
@@ -142,8 +158,9 @@ mod tests {
     #[test]
     fn the_longer_a_test_the_fewer_its_rounds() {
         let millis = [2000, 80, 1].into_iter().chain([1; 20]);
-        let mut tests: Vec<Test> = millis.map(|ms| Test { planned_nanos: ms * 1_000_000, ..Test::default() }).collect();
-        assign_rounds(&mut tests, 6);
+        let mut tests: Vec<Test> =
+            millis.map(|ms| Test { planned: Duration::from_millis(ms), ..Test::default() }).collect();
+        assign_rounds(&mut tests, 6, Duration::from_millis(20));
         assert_eq!(
             tests[..3].iter().map(|test| &test.rounds[..]).collect::<Vec<_>>(),
             [&[1][..], &[2, 3], &[1, 2, 3, 4, 5, 6]]

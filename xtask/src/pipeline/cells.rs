@@ -1,7 +1,8 @@
 //! Names the cells of a plan for the manifest.
 
-use wasmgauge_harness::run::{CONTROL, Cell, NATIVE, PORTABLE, Problem, Status};
+use wasmgauge_harness::run::{Cell, Problem, Role, Status};
 
+use super::workload::CellVariant;
 use crate::fetch::install::InstalledRelease;
 use crate::plan::PlannedRelease;
 use crate::support::scrub;
@@ -40,25 +41,27 @@ pub fn release(planned: &PlannedRelease, installed: Option<&InstalledRelease>, e
 }
 
 /// The cell of `release` on a variant.
-pub fn on_variant(release: &Cell, variant: &str) -> Cell {
+pub fn on_variant(release: &Cell, variant: CellVariant) -> Cell {
     let Cell { runtime, version, mode, .. } = release;
-    Cell { id: format!("{runtime}@{version}:{mode}/{variant}"), variant: variant.to_owned(), ..release.clone() }
+    Cell {
+        id: format!("{runtime}@{version}:{mode}/{}", variant.name),
+        variant: variant.name.to_owned(),
+        labelled: variant.labelled.cloned(),
+        ..release.clone()
+    }
 }
 
-/// Native, and the second process of it that serves as the control.
-pub fn natives(digest: &str) -> [Cell; 2] {
-    [NATIVE, CONTROL].map(|name| Cell {
-        id: name.to_owned(),
-        runtime: NATIVE.to_owned(),
-        mode: name.to_owned(),
-        variant: NATIVE.to_owned(),
+/// The cell of a native program with this digest.
+pub fn native(role: Role, digest: &str) -> Cell {
+    let is_portable = role == Role::Portable;
+    Cell {
+        id: if is_portable { format!("{}:{role}", Role::Native) } else { role.to_string() },
+        role,
+        runtime: Role::Native.to_string(),
+        mode: role.to_string(),
+        other_mode: is_portable,
+        variant: Role::Native.to_string(),
         module_digest: digest.to_owned(),
         ..Cell::default()
-    })
-}
-
-/// The native build without what WebAssembly lacks.
-pub fn portable(digest: &str) -> Cell {
-    let [native, _] = natives(digest);
-    Cell { id: format!("{NATIVE}:{PORTABLE}"), mode: PORTABLE.to_owned(), other_mode: true, ..native }
+    }
 }

@@ -7,21 +7,21 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use wasmgauge_harness::profile::Gap;
-use wasmgauge_harness::run::{CONTROL, Cell, NATIVE, Test};
+use wasmgauge_harness::run::{Cell, Role, Test};
 use wasmgauge_harness::unknown;
 
 use super::prepare::{self, Builds, PreparedCells};
 use super::resources::Resources;
 use super::stopwatch::Stopwatch;
-use super::workload::{CellVariant, Surveyed, Workload};
+use super::workload::{CellVariant, ReadySampler, Workload};
 use crate::build::Builder;
-use crate::build::module::Module;
 use crate::measure::cell::{Limits, ReadyCell};
+use crate::module::Module;
 use crate::plan::PlannedRun;
 use crate::plan::experiment::Experiment;
 use crate::platform;
 use crate::precompile::Launch;
-use crate::profile::{self, Subject, names};
+use crate::profile::{self, ProfiledCell, names};
 use crate::support::fault::CannotMeasure;
 use crate::support::{parallel, progress};
 
@@ -81,7 +81,7 @@ impl Workload for Part<'_> {
         self.dumps.into_iter().for_each(|folder| launch.set_dumps(folder));
     }
 
-    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<Surveyed<'s>> {
+    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>> {
         self.whole.sampler(cells, batch, limits)
     }
 }
@@ -114,19 +114,19 @@ pub fn explain(
     let prepared = |part| prepare::prepare(resources, planned, part, Builds::Runnable, &Stopwatch::default());
     let (plain_cells, named_cells) = (prepared(&plain)?, prepared(&named)?);
     let functions = named.functions.into_inner().expect("nothing panics under this lock");
-    let subjects = subjects(&plain_cells, &named_cells, &functions).context(CannotMeasure)?;
+    let profiled = profiled_cells(&plain_cells, &named_cells, &functions).context(CannotMeasure)?;
 
     let sampler = plain.sampler(&plain_cells.ready, profile::BATCH, prepare::limits(resources, planned))?.sampler;
     let test = place_of(sampler.tests(), test)?;
     let name = sampler.tests()[test].name.clone();
     let _step = progress::step(&format!("sampling {name}"));
     let core = super::cores_in_random_order()[0];
-    let take = || profile::take(&*sampler, test, &subjects, core, dumps.path());
+    let take = || profile::take(&*sampler, test, &profiled, core, dumps.path());
     let mut profiles = if platform::CAN_PIN { parallel::on(&[core], take) } else { take() }.context(CannotMeasure)?;
 
-    let (head, last) = (profiles.pop().context("there is a cell")?, subjects[subjects.len() - 1].plain);
-    let gap = Gap::new(name, head, profiles.pop(), subjects[0].plain.runtime == NATIVE);
-    Ok(Explanation { gap, module: last.launches[0].module(), command: sampler.repeat_by_hand(last, test)? })
+    let (head, last) = (profiles.pop().context("there is a cell")?, profiled[profiled.len() - 1].plain);
+    let gap = Gap::new(name, head, profiles.pop(), profiled[0].plain.role != Role::Runtime);
+    Ok(Explanation { gap, module: last.launches[0].module(), command: sampler.shell_command(last, test)? })
 }
 
 fn chosen_variants<'a>(workload: &'a dyn Workload, names: &[String]) -> Result<Vec<CellVariant<'a>>> {
@@ -139,15 +139,15 @@ fn chosen_variants<'a>(workload: &'a dyn Workload, names: &[String]) -> Result<V
 }
 
 /// The base first, if there is one.
-fn subjects<'a>(
+fn profiled_cells<'a>(
     plain: &'a PreparedCells,
     named: &'a PreparedCells,
     functions: &'a BTreeMap<String, Vec<String>>,
-) -> Result<Vec<Subject<'a>>> {
-    let mut cells: Vec<&Cell> = plain.cells.iter().filter(|cell| cell.runtime != NATIVE).collect();
+) -> Result<Vec<ProfiledCell<'a>>> {
+    let mut cells: Vec<&Cell> = plain.cells.iter().filter(|cell| cell.is_runtime()).collect();
     if cells.len() == 1 {
         // The last is `native:portable`, if that was asked for.
-        cells.splice(..0, plain.cells.iter().rfind(|cell| cell.runtime == NATIVE && cell.mode != CONTROL));
+        cells.splice(..0, plain.cells.iter().rfind(|cell| matches!(cell.role, Role::Native | Role::Portable)));
     }
     let ready = |prepared: &'a PreparedCells, id: &str| {
         let cell = prepared.cells.iter().find(|cell| cell.id == id).context("both have the same cells")?;
@@ -157,12 +157,12 @@ fn subjects<'a>(
             _ => prepared.ready.iter().find(|cell| cell.id == id).context("a cell with no problem is ready"),
         }
     };
-    let subject = |cell: &Cell| {
+    let to_profile = |cell: &Cell| {
         let (plain, named) = (ready(plain, &cell.id)?, ready(named, &cell.id)?);
-        let functions = functions.get(&cell.variant).filter(|_| cell.runtime != NATIVE).map(Vec::as_slice);
-        Ok(Subject { label: cell.id.clone(), plain, named, functions })
+        let functions = functions.get(&cell.variant).filter(|_| cell.is_runtime()).map(Vec::as_slice);
+        Ok(ProfiledCell { label: cell.id.clone(), plain, named, functions })
     };
-    cells.into_iter().map(subject).collect()
+    cells.into_iter().map(to_profile).collect()
 }
 
 fn place_of(tests: &[Test], wanted: Option<&str>) -> Result<usize> {

@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::workload::CellVariant;
-use crate::build::module::ValidModule;
 use crate::measure::cell::Limits;
-use crate::precompile::ReadyRelease;
+use crate::module::ValidModule;
+use crate::precompile::{Compiling, ReadyRelease};
 use crate::rewrite::outline::Outline;
 use crate::rewrite::{Addition, Entry, component};
 use crate::support::assets;
 use crate::support::fault::Fault;
-use crate::support::process::Conditions;
+use crate::support::process::RunOptions;
 
 /// Why `release` cannot run a module with these features, if it cannot.
 pub fn lacking(release: &ReadyRelease, features: &[String], limits: Limits) -> Result<Option<String>> {
@@ -35,8 +35,8 @@ fn run(release: &ReadyRelease, text: &str, limits: Limits) -> Result<()> {
     } else {
         Addition::new(&Outline::read(&valid.bytes)?, Entry::Timed, &BTreeMap::new())?.apply(&valid, limits.cache)?
     };
-    let (launch, home) = (release.compile(&module, "")?.launch, limits.cache.scratch()?);
-    launch.command(home.path())?.run(Conditions::new(limits.timeout, home.path())).map(drop)
+    let (launch, home) = (release.compile(&module, "", Compiling::IfNotCached)?.launch, limits.cache.scratch()?);
+    launch.command(home.path())?.run(RunOptions::new(limits.timeout, home.path())).map(drop)
 }
 
 /// Words that name the features of a user's module for which a variant's trial was chosen, and then rejected.

@@ -13,21 +13,20 @@ mod workload;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, Result};
-use wasmgauge_harness::run::{self, Cell, FORMAT, Host, Manifest};
+use wasmgauge_harness::run::{self, Cell, Host, Manifest, Parameters};
 
 pub use explain::{Explanation, explain};
 pub use folder::{Destination, RUNS, new_folder};
 pub use resources::Resources;
 
 use crate::fetch::install::InstalledRelease;
-use crate::measure::finding::Finding;
 use crate::measure::idle::IdleValue;
-use crate::measure::lookout::{Probe, RealProbe};
-use crate::measure::rounds::Rounds;
-use crate::measure::sampler::Arrangement;
+use crate::measure::probe::{Probe, RealProbe};
+use crate::measure::round_loop::RoundLoop;
+use crate::measure::sampler::Placement;
 use crate::measure::schedule;
 use crate::plan::PlannedRun;
 use crate::platform;
@@ -35,7 +34,8 @@ use crate::support::fault::CannotMeasure;
 use crate::support::{machine, parallel, progress};
 use prepare::{Builds, PreparedCells};
 use stopwatch::Stopwatch;
-use workload::{Surveyed, Workload};
+use wasmgauge_harness::Warning;
+use workload::{ReadySampler, Workload};
 
 /// The memory to allow for a compiler. The largest here is Zig's on the C that wasm2c makes of libsodium.
 const COMPILER_BYTES: u64 = 1 << 30;
@@ -97,24 +97,23 @@ pub fn bench(
     let (workload, prepared) = fetch_and_prepare(resources, planned, Builds::Runnable, jobs, &stopwatch)?;
 
     let (started, limits) = (Instant::now(), prepare::limits(resources, planned));
-    let batch = Duration::from_micros(planned.sampling.batch_micros);
-    let survey = || workload.sampler(&prepared.ready, batch, limits);
-    let surveyed = parallel::within(machine::jobs(jobs, COMPILER_BYTES), survey)?;
+    let preflight = || workload.sampler(&prepared.ready, planned.sampling.batch, limits);
+    let ready = parallel::within(machine::jobs(jobs, COMPILER_BYTES), preflight)?;
     let cores = cores_in_random_order();
-    let wanted = describe(planned, &prepared, &surveyed, cores.len(), jobs);
+    let wanted = describe(planned, &prepared, &ready, cores.len(), jobs)?;
     let wanted = Manifest { stage_seconds: stopwatch.take_onto(&BTreeMap::new()), ..wanted };
-    let (folder, manifest, ledger) = destination.open(wanted, planned.seed_is_given)?;
+    let (folder, manifest, writer) = destination.open(wanted, planned.seed_is_given)?;
 
-    let idle = IdleValue::recall(resources.cache.root());
-    let (cells, sampler, wait) = (&prepared.ready[..], &*surveyed.sampler, planned.wait);
+    let idle = IdleValue::recall(resources.cache.root(), manifest.parameters.clone());
+    let (cells, sampler, wait) = (&prepared.ready[..], &*ready.sampler, planned.wait);
     let probe = platform::CAN_PIN.then_some(&RealProbe as &dyn Probe);
-    let rounds = Rounds { manifest: &manifest, cells, sampler, ledger: &ledger, probe, idle: &idle, wait };
+    let rounds = RoundLoop { manifest: &manifest, cells, sampler, writer: &writer, probe, idle: &idle, wait };
     let waited = rounds.run(&cores).with_context(|| stopped(&folder)).context(CannotMeasure)?;
     stopwatch.add("wait", waited);
     stopwatch.add("measure", started.elapsed().saturating_sub(waited));
 
     let finished = Manifest { stage_seconds: stopwatch.take_onto(&manifest.stage_seconds), finished: true, ..manifest };
-    ledger.finish(&finished).with_context(|| stopped(&folder)).context(CannotMeasure)?;
+    writer.finish(&finished).with_context(|| stopped(&folder)).context(CannotMeasure)?;
     // A cache that cannot be written to must not hide a finished run.
     idle.remember(resources.cache.root()).ok();
     Ok(folder)
@@ -135,45 +134,43 @@ fn cores_in_random_order() -> Vec<usize> {
 fn describe(
     planned: &PlannedRun,
     prepared: &PreparedCells,
-    Surveyed { sampler, suite, findings }: &Surveyed,
+    ReadySampler { sampler, suite, warnings }: &ReadySampler,
     physical_cores: usize,
     jobs: Option<NonZeroUsize>,
-) -> Manifest {
-    let arrangement = sampler.arrangement();
-    let groups = schedule::groups(&prepared.cells, planned.sampling.shard, arrangement);
+) -> Result<Manifest> {
+    let placement = sampler.placement();
+    let groups = schedule::groups(&prepared.cells, planned.sampling.shard, placement);
     let plan = run::Plan { groups, ..planned.sampling.clone() };
-    let mut tests = sampler.tests().to_vec();
-    schedule::assign_rounds(&mut tests, plan.rounds);
+    let (mut tests, parameters) = (sampler.tests().to_vec(), Parameters::default());
+    schedule::assign_rounds(&mut tests, plan.rounds, parameters.long_test);
 
-    let mut findings = [prepared.findings.clone(), findings.clone(), sampler.findings()].concat();
-    findings.extend((!platform::CAN_PIN).then_some(Finding::CannotPin));
-    findings.extend(plan.max_memory_mib.map(|mib| Finding::MemoryCapped { mib }));
+    let mut warnings = [prepared.warnings.clone(), warnings.clone(), sampler.warnings()].concat();
+    warnings.extend((!platform::CAN_PIN).then_some(Warning::CannotPin));
+    warnings.extend(plan.max_memory_mib.map(|mib| Warning::MemoryCapped { mib }));
     let host = Host {
         cpu: machine::CPU.model.clone(),
         cpu_id: machine::CPU.id.clone(),
         os: platform::os(),
         arch: std::env::consts::ARCH.to_owned(),
-        cores: cores_at_once(&plan, arrangement, physical_cores, jobs) as u32,
-        pinned: platform::CAN_PIN && arrangement != Arrangement::Unpinned,
+        cores: cores_at_once(&plan, placement, physical_cores, jobs) as u32,
+        pinned: platform::CAN_PIN && placement != Placement::Unpinned,
     };
-    let mut toolchains = prepared.toolchains.clone();
-    let (timed_by, unit) = sampler.timed_by();
-    timed_by.record(unit, &mut toolchains);
-    Manifest {
-        format: FORMAT,
+    let mut manifest = Manifest {
         wasmgauge: env!("CARGO_PKG_VERSION").to_owned(),
         started: now(),
-        finished: false,
-        arguments: planned.arguments.clone(),
         host,
         suite: suite.clone(),
-        toolchains,
+        toolchains: prepared.toolchains.clone(),
         plan,
+        parameters,
+        timing: sampler.timing(),
         tests,
         cells: prepared.cells.clone(),
-        stage_seconds: BTreeMap::new(),
-        warnings: findings.iter().map(Finding::to_string).collect(),
-    }
+        warnings,
+        ..Manifest::default()
+    };
+    planned.settings.store_in(&mut manifest)?;
+    Ok(manifest)
 }
 
 /// In RFC 3339.
@@ -181,8 +178,8 @@ pub fn now() -> String {
     humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
 }
 
-fn cores_at_once(plan: &run::Plan, arrangement: Arrangement, physical: usize, jobs: Option<NonZeroUsize>) -> usize {
-    let Arrangement::Groups { bytes_each } = arrangement else { return 1 };
+fn cores_at_once(plan: &run::Plan, placement: Placement, physical: usize, jobs: Option<NonZeroUsize>) -> usize {
+    let Placement::Groups { bytes_each } = placement else { return 1 };
     let largest_group = 1 + plan.groups.values().map(Vec::len).max().unwrap_or(0) as u64;
     let carried = machine::jobs(jobs, largest_group * bytes_each).min(physical);
     if let Some(jobs) = jobs.filter(|jobs| jobs.get() > carried) {

@@ -5,21 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use wasmgauge_harness::run::{Cell, Problem, Status};
+use wasmgauge_harness::Warning;
+use wasmgauge_harness::run::{Cell, Problem, Role, Status};
+use wasmgauge_harness::{Amount, Measure};
 
 use super::cells;
 use super::resources::Resources;
 use super::stopwatch::Stopwatch;
 use super::trial::{PassedTrial, Trial};
 use super::workload::{CellVariant, Workload};
-use crate::build::module::Module;
 use crate::build::{Builder, Target};
+use crate::catalog::runtime::ModuleTraits;
 use crate::fetch::Tool;
 use crate::fetch::install::InstalledRelease;
 use crate::measure::cell::{Limits, ReadyCell};
-use crate::measure::finding::Finding;
+use crate::module::Module;
 use crate::plan::PlannedRun;
-use crate::precompile::{Launch, ReadyRelease};
+use crate::precompile::{Compiling, Launch, ReadyRelease};
 use crate::support::fault::{CannotMeasure, Fault};
 use crate::support::{digest, parallel, scrub};
 
@@ -40,7 +42,7 @@ pub struct PreparedCells {
     /// Those that will be measured, native first if there is one.
     pub ready: Vec<ReadyCell>,
     pub toolchains: BTreeMap<String, String>,
-    pub findings: Vec<Finding>,
+    pub warnings: Vec<Warning>,
 }
 
 /// A release, and what all its cells have in common.
@@ -67,7 +69,7 @@ struct BuiltVariant<'a> {
 type CompiledCell = (Cell, Option<ReadyCell>);
 
 pub fn limits<'a>(resources: Resources<'a>, planned: &PlannedRun) -> Limits<'a> {
-    Limits { cache: resources.cache, timeout: Duration::from_secs(planned.sampling.timeout_seconds) }
+    Limits { cache: resources.cache, timeout: planned.sampling.timeout }
 }
 
 pub fn fetch_zig(Resources { catalog, fetcher, .. }: Resources) -> Result<Tool> {
@@ -90,34 +92,36 @@ pub fn prepare(
         || stopwatch.time("build", || native_and_trial(resources, &builder, workload, limits)),
     );
     let (installed, (native, trial)) = (installed.context(CannotMeasure)?, built_meanwhile?);
-    let findings = installed.iter().flatten().flat_map(archives_passed_over).collect();
+    let warnings = installed.iter().flatten().flat_map(archives_passed_over).collect();
 
     let releases = stopwatch.time("precompile", || set_up(planned, installed, limits)).context(CannotMeasure)?;
     let tried = stopwatch.time("precompile", || try_cells(&releases, &variants, &trial)).context(CannotMeasure)?;
     let is_runnable = |variant: &CellVariant| tried.iter().any(|it| it.variant == *variant && it.outcome.is_ok());
     let wanted = variants.iter().copied().filter(|variant| builds == Builds::All || is_runnable(variant));
     let built = stopwatch.time("build", || parallel::map(wanted, |variant| build(workload, &builder, variant)))?;
-    let compiled = stopwatch.time("precompile", || compile(&tried, &built, &trial, workload)).context(CannotMeasure)?;
+    let compiling = if planned.times_compiling { Compiling::Anew } else { Compiling::IfNotCached };
+    let compile = || compile(&tried, &built, &trial, workload, compiling);
+    let compiled = stopwatch.time("precompile", compile).context(CannotMeasure)?;
 
     let any_ready = compiled.iter().any(|(_, ready)| ready.is_some());
     let mut natives = Vec::new();
     if any_ready && !native.is_empty() {
-        natives.extend(cells::natives(&digest_of(&native)).map(|cell| run_natively(cell, &native, &trial)));
+        natives.extend([Role::Native, Role::Control].map(|role| run_natively(role, &native, &trial)));
         let portable =
             stopwatch.time("build", || planned.has_portable.then(|| workload.portable(&builder)).transpose())?;
-        natives.extend(portable.flatten().map(|it| run_natively(cells::portable(&it.digest), &[it], &trial)));
+        natives.extend(portable.flatten().map(|it| run_natively(Role::Portable, &[it], &trial)));
     }
     let (cells, ready): (Vec<Cell>, Vec<_>) = natives.into_iter().chain(compiled).unzip();
     let mut ready: Vec<ReadyCell> = ready.into_iter().flatten().collect();
     ready.iter_mut().flat_map(|cell| &mut cell.launches).for_each(|launch| workload.provide(launch));
     let toolchains = [("zig".to_owned(), builder.zig.version.clone())].into();
-    Ok(PreparedCells { cells, ready, toolchains, findings })
+    Ok(PreparedCells { cells, ready, toolchains, warnings })
 }
 
-fn archives_passed_over(installed: &InstalledRelease) -> Vec<Finding> {
+fn archives_passed_over(installed: &InstalledRelease) -> Vec<Warning> {
     let runtime = &installed.planned.runtime.name;
     let archives = installed.passed_over.iter().filter(|source| source.is_archive);
-    archives.map(|it| Finding::ArchivePassedOver { runtime: runtime.clone(), why: scrub::for_run(&it.why) }).collect()
+    archives.map(|it| Warning::ArchivePassedOver { runtime: runtime.clone(), why: scrub::for_run(&it.why) }).collect()
 }
 
 /// What can be built before it is known which releases there are.
@@ -167,7 +171,7 @@ fn try_cells<'a>(
             Err(problem) => variants.iter().map(|_| Err(problem.clone())).collect(),
         };
         let cell = |(&variant, outcome): (&CellVariant<'a>, _)| TriedCell {
-            cell: cells::on_variant(&release.names, variant.name),
+            cell: cells::on_variant(&release.names, variant),
             variant,
             outcome,
         };
@@ -194,6 +198,7 @@ fn compile(
     built: &[BuiltVariant],
     trial: &Trial,
     workload: &dyn Workload,
+    compiling: Compiling,
 ) -> Result<Vec<CompiledCell>> {
     let build_of = |cell: &TriedCell| built.iter().find(|it| it.variant == cell.variant);
     parallel::map(tried.iter().enumerate(), |(place, this)| {
@@ -210,25 +215,31 @@ fn compile(
         if let Some(twin) = tried[..place].iter().find(is_twin) {
             return Ok((Cell { same_as: Some(twin.cell.id.clone()), ..cell }, None));
         }
-        let compiled = match trial.compile(release, &build.modules, &cell.variant, workload.has_driver())? {
+        let compiled = match trial.compile(release, &build.modules, &cell.variant, workload.has_driver(), compiling)? {
             Ok(compiled) => compiled,
             Err(problem) => return Ok((Cell { problem: Some(problem), ..cell }, None)),
         };
         let mode = release.installed.planned.mode;
+        let compile_time = compiled.iter().map(|it| it.compile_time).sum::<Option<Duration>>().map(Amount::from);
+        let in_bytes = |bytes: u64| Amount(bytes as f64);
+        let figures = [
+            (Measure::Size, Some(in_bytes(workload.size(build.variant, &build.modules)?))),
+            (Measure::CodeSize, compiled.iter().map(|it| it.bytes).sum::<Option<u64>>().map(in_bytes)),
+            (Measure::Compile, compile_time),
+        ];
         let ready = ReadyCell {
             id: cell.id.clone(),
+            role: cell.role,
             runtime: cell.runtime.clone(),
             variant: cell.variant.clone(),
-            module_bytes: workload.size(build.variant, &build.modules[0]),
+            figures: figures.into_iter().filter_map(|(measure, amount)| Some((measure, amount?))).collect(),
             launches: compiled.iter().map(|it| it.launch.clone()).collect(),
-            idle: passed.launch.clone(),
+            empty_launch: passed.launch.clone(),
             jit: mode.jit,
             interpreter: mode.interpreter,
             clock_step: passed.clock_step,
         };
-        let compile_nanos = compiled.iter().map(|it| it.nanos).sum();
-        let compiled_bytes = compiled.iter().map(|it| it.bytes).sum();
-        Ok((Cell { compile_nanos, compiled_bytes, ..cell }, Some(ready)))
+        Ok((cell, Some(ready)))
     })
 }
 
@@ -236,16 +247,19 @@ fn compile(
 fn with_module(cell: &Cell, release: &ReadyRelease, build: &BuiltVariant) -> Cell {
     let features: BTreeSet<&String> = build.modules.iter().flat_map(|module| &module.features).collect();
     let features: Vec<String> = features.into_iter().cloned().collect();
-    let commands = release.commands(&features).iter().map(|command| scrub::for_run(command)).collect();
+    let commands =
+        release.commands(ModuleTraits::with(&features)).iter().map(|command| scrub::for_run(command)).collect();
     Cell { module_digest: build.digest.clone(), features, commands, ..cell.clone() }
 }
 
-fn run_natively(cell: Cell, programs: &[Module], trial: &Trial) -> CompiledCell {
+fn run_natively(role: Role, programs: &[Module], trial: &Trial) -> CompiledCell {
+    let cell = cells::native(role, &digest_of(programs));
     let ready = ReadyCell {
         id: cell.id.clone(),
+        role,
         runtime: cell.runtime.clone(),
         launches: programs.iter().map(|program| Launch::native(&program.path)).collect(),
-        idle: trial.native_idle().clone(),
+        empty_launch: trial.empty_native().clone(),
         ..ReadyCell::default()
     };
     (cell, Some(ready))

@@ -4,20 +4,22 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use wasmgauge_harness::Ratio;
 use wasmgauge_harness::run::{Problem, Status};
 
 use super::cells::problem;
 use super::feature_trial;
 use super::resources::Resources;
 use super::workload::CellVariant;
-use crate::build::module::Module;
 use crate::build::sources::{SuiteSources, TestFile};
 use crate::build::{Builder, Target};
 use crate::catalog::Variant;
+use crate::catalog::runtime::ModuleTraits;
 use crate::catalog::suite::SuiteDefinition;
 use crate::measure::cell::Limits;
-use crate::measure::screen::{NativePace, Verdict};
-use crate::precompile::{CompiledModule, Launch, ReadyRelease};
+use crate::measure::screen::{self, Calibration, Screening};
+use crate::module::Module;
+use crate::precompile::{CompiledModule, Compiling, Launch, ReadyRelease};
 use crate::support::fault::Fault;
 use crate::support::{parallel, progress};
 
@@ -28,7 +30,7 @@ pub struct Trial<'a> {
     sources: SuiteSources,
     universal: &'a Variant,
     native: Launch,
-    native_pace: NativePace,
+    native_calibration: Calibration,
     limits: Limits<'a>,
 }
 
@@ -51,12 +53,12 @@ impl<'a> Trial<'a> {
         let sources = SuiteSources::gather(&SuiteDefinition::embedded(TRIAL_SUITE)?, None, fetcher, cache)?;
         parallel::map(targets, |&target| builder.build(&sources, target))?;
         let native = Launch::native(&builder.build(&sources, None)?.path);
-        let native_pace = NativePace::measure(&native, limits)?;
-        Ok(Self { builder, sources, universal: catalog.universal_variant()?, native, native_pace, limits })
+        let native_calibration = Calibration::of_native(&native, limits)?;
+        Ok(Self { builder, sources, universal: catalog.universal_variant()?, native, native_calibration, limits })
     }
 
     /// A native program that ends at once when it has no input.
-    pub fn native_idle(&self) -> &Launch {
+    pub fn empty_native(&self) -> &Launch {
         &self.native
     }
 
@@ -70,22 +72,24 @@ impl<'a> Trial<'a> {
         let mut tried = Vec::new();
         for variant in variants {
             let module = self.builder.build(&self.sources, Some(variant.built_as))?;
-            tried.push(match release.unsupported(&[&module.features, variant.features].concat()) {
+            tried.push(match release.unsupported(ModuleTraits::with(&[&module.features, variant.features].concat())) {
                 Some(reason) => Err(reason),
                 None => Ok(self.try_module(release, &module)?),
             });
         }
-        let verdicts = || tried.iter().flatten().map(|(_, verdict)| verdict);
-        let rejects_any = verdicts().any(|verdict| matches!(verdict, Verdict::Rejected(_)));
-        let runs_something = verdicts().any(Verdict::has_run) || (rejects_any && self.runs_universal(release)?);
+        let screenings = || tried.iter().flatten().map(|(_, screening)| screening);
+        let rejects_any = screenings().any(|screening| matches!(screening, Screening::Rejected(_)));
+        let runs_something = screenings().any(Screening::has_run) || (rejects_any && self.runs_universal(release)?);
 
-        let outcome = |(variant, tried): (&CellVariant, Result<(Launch, Verdict), String>)| {
+        let outcome = |(variant, tried): (&CellVariant, Result<(Launch, Screening), String>)| {
             let passed = match tried {
                 Err(reason) => Err(problem(Status::Unsupported, &reason)),
-                Ok((_, Verdict::Rejected(words))) if runs_something && !variant.built_as.universal => {
+                Ok((_, Screening::Rejected(words))) if runs_something && !variant.built_as.universal => {
                     Err(problem(Status::Unsupported, &format!("{}{words}", feature_trial::suspects(variant))))
                 }
-                Ok((launch, verdict)) => judge(release, verdict).map(|clock_step| PassedTrial { launch, clock_step }),
+                Ok((launch, screening)) => {
+                    judge(release, screening).map(|clock_step| PassedTrial { launch, clock_step })
+                }
             };
             let lacking = passed.is_ok().then(|| feature_trial::lacking(release, variant.features, self.limits));
             Ok(lacking.transpose()?.flatten().map_or(passed, |reason| Err(problem(Status::Unsupported, &reason))))
@@ -99,17 +103,17 @@ impl<'a> Trial<'a> {
         Ok(self.try_module(release, &module)?.1.has_run())
     }
 
-    fn try_module(&self, release: &ReadyRelease, module: &Module) -> Result<(Launch, Verdict)> {
-        match Fault::catch(release.compile(module, ""))? {
+    fn try_module(&self, release: &ReadyRelease, module: &Module) -> Result<(Launch, Screening)> {
+        match Fault::catch(release.compile(module, "", Compiling::IfNotCached))? {
             Ok(CompiledModule { launch, .. }) => {
-                self.screen(release, &launch, &self.sources.tests).map(|verdict| (launch, verdict))
+                self.screen(release, &launch, &self.sources.tests).map(|screening| (launch, screening))
             }
-            Err(fault) => Ok((Launch::default(), Verdict::Rejected(fault.message))),
+            Err(fault) => Ok((Launch::default(), Screening::Rejected(fault.message))),
         }
     }
 
-    fn screen(&self, release: &ReadyRelease, launch: &Launch, tests: &[TestFile]) -> Result<Verdict> {
-        self.native_pace.screen(launch, tests, release.installed.planned.mode.interpreter, self.limits)
+    fn screen(&self, release: &ReadyRelease, launch: &Launch, tests: &[TestFile]) -> Result<Screening> {
+        screen::screen(launch, tests, self.native_calibration, release.installed.planned.mode.interpreter, self.limits)
     }
 
     /// Compiles the modules to be measured. Those with our driver are screened too:
@@ -120,11 +124,12 @@ impl<'a> Trial<'a> {
         modules: &[Module],
         variant: &str,
         have_driver: bool,
+        compiling: Compiling,
     ) -> Result<Result<Vec<CompiledModule>, Problem>> {
         let one_step_for_all =
             (modules.len() > 1).then(|| progress::step(&format!("precompiling {variant} with {}", release.name())));
         let label = if one_step_for_all.is_some() { "" } else { variant };
-        let compiled = match Fault::catch(parallel::map(modules, |module| release.compile(module, label)))? {
+        let compiled = match Fault::catch(parallel::map(modules, |module| release.compile(module, label, compiling)))? {
             Ok(compiled) => compiled,
             Err(fault) => return Ok(Err(problem(Status::Failed, &format!("{}: {fault}", release.name())))),
         };
@@ -136,13 +141,13 @@ impl<'a> Trial<'a> {
 }
 
 /// The step of the guest's clock, if the guest is fit to be measured.
-fn judge(release: &ReadyRelease, verdict: Verdict) -> Result<Duration, Problem> {
-    match verdict {
-        Verdict::Sound { clock_step } => Ok(clock_step),
-        Verdict::Rejected(why) | Verdict::Failed(why) => {
+fn judge(release: &ReadyRelease, screening: Screening) -> Result<Duration, Problem> {
+    match screening {
+        Screening::Passed { clock_step } => Ok(clock_step),
+        Screening::Rejected(why) | Screening::Failed(why) => {
             Err(problem(Status::Failed, &format!("{}: {why}", release.name())))
         }
-        Verdict::Suspect(slowdown) => {
+        Screening::Suspect(Ratio(slowdown)) => {
             let general = "check its flags, or choose a mode that is marked as an interpreter";
             let hint = release.installed.planned.runtime.suspect_hint.as_deref().unwrap_or(general);
             let reason = format!(

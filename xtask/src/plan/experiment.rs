@@ -73,7 +73,7 @@ impl<'a> Experiment<'a> {
                 select.test.is_empty() && sampling.batch_ms.is_none(),
                 "--wasm times whole processes, so --test and --batch-ms do not apply"
             );
-            Ok(Self::Command { files: OwnFiles::new(own)?, invocation: Invocation::new(own, select)? })
+            Ok(Self::Command { files: OwnFiles::new(own)?, invocation: Invocation::new(own)? })
         }
     }
 

@@ -3,25 +3,25 @@
 
 pub mod calls;
 pub mod experiment;
+pub mod merged;
 pub mod own;
 mod paths;
 mod releases;
+mod repeat;
 pub mod settings;
 pub mod suite;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use wasmgauge_harness::Spec;
-use wasmgauge_harness::run::{self, MAX_SHARDS, Method, NATIVE, PORTABLE, Shard};
+use anyhow::{Result, ensure};
+use wasmgauge_harness::run::{self, Method, Shard};
 
 pub use releases::PlannedRelease;
 
 use crate::catalog::{Catalog, Preset};
-use crate::support::scrub;
 use experiment::Experiment;
-use settings::{Sampling, Select, Settings};
+use settings::{RuntimeChoice, Sampling, Select, Settings};
 
 /// The default number of rounds.
 pub const ROUNDS: u32 = 6;
@@ -40,8 +40,10 @@ pub struct PlannedRun<'a> {
     pub wait: Duration,
     /// The stack that every process is to have, if not the usual one.
     pub stack_mib: Option<u64>,
-    /// The arguments of `bench` that repeat the run, as its folder stores them.
-    pub arguments: Vec<String>,
+    /// Whether to compile each module anew, so that the run has a sample of that time.
+    pub times_compiling: bool,
+    /// What the user chose, for the run to store.
+    pub settings: Settings,
     /// Whether those hold variables or a guest's arguments, which their owner may not mean to publish.
     pub stores_users_values: bool,
 }
@@ -50,7 +52,8 @@ impl<'a> PlannedRun<'a> {
     pub fn new(catalog: &'a Catalog, settings: &Settings) -> Result<Self> {
         let Settings { select, sampling: given, own } = settings;
         let preset = catalog.preset(select.preset.as_deref())?;
-        let (portable, runtime): (Vec<_>, Vec<_>) = select.runtime.iter().cloned().partition(|text| is_portable(text));
+        let (portable, runtime): (Vec<_>, Vec<_>) =
+            select.runtime.iter().cloned().partition(RuntimeChoice::is_portable);
         let mut releases = releases::select(catalog, preset, &Select { runtime, ..select.clone() })?;
         for release in &mut releases {
             (release.extras.stack_mib, release.extras.has_folders) = (given.stack, !own.dir.is_empty());
@@ -61,7 +64,7 @@ impl<'a> PlannedRun<'a> {
                 || matches!(&experiment, Experiment::Suite(versions) if versions[0].definition.keys.portable.is_some()),
             "native:portable is for a suite in lockstep that has a table [portable], which may be empty if it has no assembly"
         );
-        let sampling = sampling(given, preset, &experiment)?;
+        let sampling = sampling(given, preset, &experiment);
         Ok(Self {
             releases: part_of(releases, sampling.shard)?,
             experiment,
@@ -70,36 +73,32 @@ impl<'a> PlannedRun<'a> {
             seed_is_given: given.seed.is_some(),
             wait: Duration::from_secs(given.wait.unwrap_or(preset.wait)),
             stack_mib: given.stack,
-            arguments: settings.arguments()?.iter().map(|word| scrub::for_run(word)).collect(),
+            times_compiling: false,
+            settings: settings.clone(),
             stores_users_values: !(select.env.is_empty() && own.guest_env.is_empty() && own.args.is_empty()),
         })
     }
 }
 
-/// Whether a value of `--runtime` names the portable native build.
-pub fn is_portable(text: &str) -> bool {
-    text.parse().is_ok_and(|spec: Spec| spec.to_string() == format!("{NATIVE}:{PORTABLE}"))
-}
-
-fn sampling(given: &Sampling, preset: &Preset, experiment: &Experiment) -> Result<run::Plan> {
+fn sampling(given: &Sampling, preset: &Preset, experiment: &Experiment) -> run::Plan {
     let (method, iterations) = experiment.method();
     let usual_rounds = match method {
         Method::Lockstep => preset.rounds.unwrap_or(ROUNDS),
         Method::Upstream => 1,
         _ => ROUNDS,
     };
-    Ok(run::Plan {
+    run::Plan {
         method,
         rounds: given.rounds.unwrap_or(usual_rounds),
         // Small enough for any reader of JSON.
         seed: given.seed.unwrap_or_else(|| fastrand::u32(..).into()),
-        batch_micros: 1000 * given.batch_ms.unwrap_or(1),
-        timeout_seconds: given.timeout.unwrap_or(120),
+        batch: Duration::from_millis(given.batch_ms.unwrap_or(1)),
+        timeout: Duration::from_secs(given.timeout.unwrap_or(120)),
         iterations,
         max_memory_mib: given.max_memory,
         groups: BTreeMap::new(),
-        shard: given.shard.as_deref().map(parse_shard).transpose()?,
-    })
+        shard: given.shard,
+    }
 }
 
 fn part_of(mut releases: Vec<PlannedRelease>, shard: Option<Shard>) -> Result<Vec<PlannedRelease>> {
@@ -108,16 +107,4 @@ fn part_of(mut releases: Vec<PlannedRelease>, shard: Option<Shard>) -> Result<Ve
     ensure!(count as usize <= total, "{total} releases cannot fill {count} shards: use at most {total}");
     let edge = |index: u32| index as usize * total / count as usize;
     Ok(releases.drain(edge(index - 1)..edge(index)).collect())
-}
-
-fn parse_shard(text: &str) -> Result<Shard> {
-    let parse = || {
-        let (index, count) = text.split_once('/')?;
-        Some(Shard { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
-    };
-    let shard = parse()
-        .filter(|shard| (1..=shard.count).contains(&shard.index))
-        .with_context(|| format!("--shard takes I/N with I from 1 to N, such as 1/4, not `{text}`"))?;
-    ensure!(shard.count <= MAX_SHARDS, "--shard {text} is over the limit of {MAX_SHARDS} shards");
-    Ok(shard)
 }

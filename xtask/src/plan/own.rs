@@ -5,9 +5,10 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
+use wasmgauge_harness::run::LabelledVariant;
 
 use super::paths::{existing, optional};
-use super::settings::{OwnModule, Select};
+use super::settings::OwnModule;
 use crate::support::{progress, scrub};
 
 /// The variant of a module that is alone and has no label, so that two runs match whatever their files are called.
@@ -27,6 +28,8 @@ pub struct OwnFiles {
 pub struct LabelledFile {
     /// The name of its variant.
     pub label: String,
+    /// The two parts of a label that the user has written as `VERSION/BUILD`, or that is made of a folder and a name.
+    pub labelled: Option<LabelledVariant>,
     pub path: PathBuf,
 }
 
@@ -38,8 +41,6 @@ pub struct Invocation {
     pub stdin: Option<PathBuf>,
     pub args: Vec<String>,
     pub reported: Option<Reported>,
-    /// Whether the user gives the guest variables through a runtime's own flags, which ours would hide.
-    pub has_runtimes_variables: bool,
 }
 
 /// How to find the figure that a command prints of itself.
@@ -82,7 +83,9 @@ fn labelled(texts: &[String]) -> Result<Vec<LabelledFile>> {
             files.iter().all(|other| !other.label.eq_ignore_ascii_case(&label)),
             "two modules would be named {label}: label them, as in --wasm old=FILE --wasm new=FILE"
         );
-        files.push(LabelledFile { label, path });
+        let parts = label.split_once('/');
+        let labelled = parts.map(|(label, build)| LabelledVariant { label: label.into(), build: build.into() });
+        files.push(LabelledFile { label, labelled, path });
     }
     Ok(files)
 }
@@ -107,14 +110,13 @@ fn environment(texts: &[String]) -> Result<BTreeMap<String, String>> {
 }
 
 impl Invocation {
-    pub(super) fn new(own: &OwnModule, select: &Select) -> Result<Self> {
+    pub(super) fn new(own: &OwnModule) -> Result<Self> {
         let time = own.reported_time.as_deref().map(|text| Reported::new("--reported-time", text, false));
         let rate = own.reported_rate.as_deref().map(|text| Reported::new("--reported-rate", text, true));
         Ok(Self {
             dirs: own.dir.iter().map(|text| mount(text)).collect::<Result<_>>()?,
             stdin: optional("--stdin", &own.stdin, Path::is_file)?,
             args: own.args.clone(),
-            has_runtimes_variables: select.run_flags.iter().any(|flags| flags.contains("-env")),
             reported: time.or(rate).transpose()?,
         })
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use wasmgauge_harness::{Spec, unknown};
 
-use super::settings::Select;
+use super::settings::{ForRuntime, RuntimeChoice, Select};
 use crate::catalog::runtime::{CatalogRelease, Mode, Runtime, check_name};
 use crate::catalog::source::begins_with;
 use crate::catalog::{Catalog, Preset};
@@ -78,13 +78,13 @@ pub fn select<'a>(catalog: &'a Catalog, preset: &Preset, select: &Select) -> Res
         return Err(unknown("year", &year.to_string(), known.iter().map(u16::to_string)));
     }
     let own = catalog.own_runtimes.iter().filter(|_| preset.own_runtimes);
-    let implied: Vec<String> = preset.runtimes.iter().chain(own).cloned().collect();
+    let implied: Vec<RuntimeChoice> = preset.runtimes.iter().chain(own).map(|it| it.parse()).collect::<Result<_>>()?;
     let mut planned: Vec<PlannedRelease> = Vec::new();
-    for text in if select.runtime.is_empty() { &implied } else { &select.runtime } {
-        let named = read(catalog, text, preset, &select.year)?;
+    for choice in if select.runtime.is_empty() { &implied } else { &select.runtime } {
+        let named = read(catalog, choice, preset, &select.year)?;
         ensure!(
             !named.is_empty() || select.runtime.is_empty(),
-            "{text} has no release in the selected years: see `list`, or name a version or a path"
+            "{choice} has no release in the selected years: see `list`, or name a version or a path"
         );
         named.into_iter().try_for_each(|release| add(&mut planned, release))?;
     }
@@ -96,9 +96,13 @@ pub fn select<'a>(catalog: &'a Catalog, preset: &Preset, select: &Select) -> Res
     Ok(planned)
 }
 
-fn read<'a>(catalog: &'a Catalog, text: &str, preset: &Preset, years: &[u16]) -> Result<Vec<PlannedRelease<'a>>> {
-    let (spec, path) = text.split_once('=').map_or((text, None), |(spec, path)| (spec, Some(path)));
-    let spec: Spec = spec.parse()?;
+fn read<'a>(
+    catalog: &'a Catalog,
+    choice: &RuntimeChoice,
+    preset: &Preset,
+    years: &[u16],
+) -> Result<Vec<PlannedRelease<'a>>> {
+    let (spec, path) = (choice.spec.clone(), choice.path.as_deref());
     let runtime = catalog.runtime(&spec.runtime)?;
     let mode = starting_mode(runtime, spec.mode.as_deref())?;
     let mode_name = spec.mode.unwrap_or_else(|| mode.name.clone());
@@ -117,7 +121,7 @@ fn read<'a>(catalog: &'a Catalog, text: &str, preset: &Preset, years: &[u16]) ->
             runtime.releases.iter().filter(wanted).cloned().collect()
         }
     };
-    let local = path.map(|path| locate(path).with_context(|| format!("--runtime {text}"))).transpose()?;
+    let local = path.map(|path| locate(path).with_context(|| format!("--runtime {choice}"))).transpose()?;
     let plan = |wanted| PlannedRelease {
         runtime,
         mode,
@@ -174,22 +178,20 @@ fn add<'a>(planned: &mut Vec<PlannedRelease<'a>>, new: PlannedRelease<'a>) -> Re
 }
 
 fn add_extras(planned: &mut [PlannedRelease], select: &Select) -> Result<()> {
-    let mut apply = |flag: &str, texts: &[String], add: fn(&mut PlannedRelease, &str) -> Result<()>| {
-        texts.iter().try_for_each(|text| {
+    let mut apply = |flag: &str, values: &[ForRuntime], add: fn(&mut PlannedRelease, &str) -> Result<()>| {
+        values.iter().try_for_each(|given @ ForRuntime { spec, value }| {
             let mut work = || {
-                let (spec, value) = text.split_once('=').context("it must start with a runtime's SPEC and =")?;
-                let spec: Spec = spec.parse()?;
                 let selected = planned.iter().map(|release| release.spec().to_string());
                 ensure!(
-                    planned.iter().any(|it| it.answers_to(&spec)),
+                    planned.iter().any(|it| it.answers_to(spec)),
                     unknown("selected runtime", &spec.to_string(), selected)
                 );
-                planned.iter_mut().filter(|it| it.answers_to(&spec)).try_for_each(|release| {
+                planned.iter_mut().filter(|it| it.answers_to(spec)).try_for_each(|release| {
                     release.extras.is_for_mode |= spec.mode.is_some() && flag != "note" && !value.trim().is_empty();
                     add(release, value)
                 })
             };
-            work().with_context(|| format!("--{flag} {text}"))
+            work().with_context(|| format!("--{flag} {given}"))
         })
     };
     fn words(text: &str) -> Result<Vec<String>> {

@@ -1,16 +1,17 @@
 //! The flags that decide what a run measures and how. A run stores them, so that it can be repeated.
 
+use std::fmt;
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, ValueEnum, value_parser};
-use serde::Serialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use wasmgauge_harness::Spec;
+use wasmgauge_harness::run::{MAX_SHARDS, Role, Shard};
 
-use crate::support::scrub;
-
-/// All that two runs must share to be the same experiment.
-#[derive(Clone, Debug, Default, Parser, Serialize)]
+/// What the user chose. `repeat` stores it in a run.
+#[derive(Clone, Debug, Default, PartialEq, Parser, Serialize, Deserialize)]
 #[command(no_binary_name = true, about = None)]
 pub struct Settings {
     #[command(flatten)]
@@ -24,16 +25,16 @@ pub struct Settings {
     pub own: OwnModule,
 }
 
-#[derive(Clone, Debug, Default, Args, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Selection")]
-#[serde(rename_all = "kebab-case")]
+#[serde(default, rename_all = "kebab-case")]
 pub struct Select {
     /// quick (the default), latest or study; each flag below replaces one axis of it
     #[arg(long)]
     pub preset: Option<String>,
     /// NAME[@VERSION|@latest][:MODE|:LABEL], with =PATH for a local install, or native:portable; repeats
     #[arg(long, value_name = "SPEC[=PATH]")]
-    pub runtime: Vec<String>,
+    pub runtime: Vec<RuntimeChoice>,
     /// The year whose releases a runtime without a version stands for; repeats
     #[arg(long)]
     pub year: Vec<u16>,
@@ -54,24 +55,24 @@ pub struct Select {
     pub definition: Vec<PathBuf>,
     /// Extra flags for both compiling and running; repeats
     #[arg(long, value_name = "SPEC=FLAGS")]
-    pub flags: Vec<String>,
+    pub flags: Vec<ForRuntime>,
     /// Extra flags for a runtime's compiler; repeats
     #[arg(long, value_name = "SPEC=FLAGS")]
-    pub compile_flags: Vec<String>,
+    pub compile_flags: Vec<ForRuntime>,
     /// Extra flags for running a module; repeats
     #[arg(long, value_name = "SPEC=FLAGS")]
-    pub run_flags: Vec<String>,
-    /// A variable for the runtime itself; the guest sees only those of --guest-env; repeats
+    pub run_flags: Vec<ForRuntime>,
+    /// A variable for the runtime itself; for one of the guest, use --guest-env; repeats
     #[arg(long, value_name = "SPEC=NAME=VALUE")]
-    pub env: Vec<String>,
+    pub env: Vec<ForRuntime>,
     /// Words to show with the tables, such as a local build's commit; repeats
     #[arg(long, value_name = "SPEC=TEXT")]
-    pub note: Vec<String>,
+    pub note: Vec<ForRuntime>,
 }
 
-#[derive(Clone, Debug, Default, Args, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Measuring")]
-#[serde(rename_all = "kebab-case")]
+#[serde(default, rename_all = "kebab-case")]
 pub struct Sampling {
     /// Rounds of new processes; more give narrower intervals [default: 6; 10 for study; 1 with --method upstream]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1000))]
@@ -101,11 +102,11 @@ pub struct Sampling {
     #[arg(long)]
     pub seed: Option<u64>,
     /// Measure only part I of N; `merge` joins the parts
-    #[arg(long, value_name = "I/N")]
-    pub shard: Option<String>,
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
+    pub shard: Option<Shard>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum MethodChoice {
     /// Live guests take turns on one core; a module given with --wasm must speak the protocol
@@ -114,9 +115,9 @@ pub enum MethodChoice {
     Upstream,
 }
 
-#[derive(Clone, Debug, Default, Args, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Your own module")]
-#[serde(rename_all = "kebab-case")]
+#[serde(default, rename_all = "kebab-case")]
 pub struct OwnModule {
     /// A module (.wasm or .wat) to measure in place of a suite; each one given is a variant
     #[arg(long, value_name = "[LABEL=]FILE", conflicts_with_all = ["suite", "suite_source", "variant", "max_memory"])]
@@ -157,47 +158,87 @@ pub struct OwnModule {
     pub no_verify: bool,
     /// The guest's arguments
     #[arg(last = true, requires = "wasm")]
-    #[serde(skip)]
     pub args: Vec<String>,
 }
 
-impl Settings {
-    /// These settings as the arguments of `bench`, each flag as one `--name=value`.
-    pub fn arguments(&self) -> Result<Vec<String>> {
-        fn words(name: &str, value: &Value) -> Vec<String> {
-            match value {
-                Value::Null | Value::Bool(false) => Vec::new(),
-                Value::Bool(true) => vec![format!("--{name}")],
-                Value::Array(values) => values.iter().flat_map(|value| words(name, value)).collect(),
-                Value::String(text) => vec![format!("--{name}={text}")],
-                number => vec![format!("--{name}={number}")],
-            }
-        }
-        let flags = serde_json::to_value(self)?;
-        let mut all: Vec<String> = flags.as_object().into_iter().flatten().flat_map(|(k, v)| words(k, v)).collect();
-        if !self.own.args.is_empty() {
-            all.push("--".to_owned());
-            all.extend_from_slice(&self.own.args);
-        }
-        Ok(all)
+/// A value of `--runtime`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RuntimeChoice {
+    pub spec: Spec,
+    /// The program or the folder of a local install. The spec's version is then only a label.
+    pub path: Option<String>,
+}
+
+/// A value that applies to the releases that `spec` names, as in `--run-flags wasmtime=-O`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ForRuntime {
+    pub spec: Spec,
+    pub value: String,
+}
+
+impl RuntimeChoice {
+    /// Whether it names the portable native build.
+    pub fn is_portable(&self) -> bool {
+        self.path.is_none() && self.spec == Self::portable().spec
     }
 
-    /// The settings of a stored run, with each flag given here in place of the stored one.
-    pub fn over(&self, stored: &[String]) -> Result<Self> {
-        let given = self.arguments()?;
-        let split = |words: &[String]| {
-            let (flags, rest) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
-            (flags.to_vec(), rest.to_vec())
-        };
-        let ((mut flags, stored_rest), (given_flags, given_rest)) = (split(stored), split(&given));
-        flags.retain(|old| !given_flags.iter().any(|new| new.split('=').next() == old.split('=').next()));
-        let all = [flags, given_flags, if given_rest.is_empty() { stored_rest } else { given_rest }].concat();
-        if let Some(lost) = all.iter().find(|word| scrub::has_gap(word)) {
-            bail!(
-                "a run stores no local path and no secret, so give `{lost}` again, with all other values of that flag. It was run with: {}",
-                stored.join(" ")
-            );
-        }
-        Ok(Self::try_parse_from(all)?)
+    pub fn portable() -> Self {
+        Spec { runtime: Role::Native.to_string(), version: None, mode: Some(Role::Portable.to_string()) }.into()
     }
+}
+
+impl From<Spec> for RuntimeChoice {
+    fn from(spec: Spec) -> Self {
+        Self { spec, path: None }
+    }
+}
+
+impl FromStr for RuntimeChoice {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (spec, path) = text.split_once('=').map_or((text, None), |(spec, path)| (spec, Some(path.to_owned())));
+        Ok(Self { spec: spec.parse()?, path })
+    }
+}
+
+impl FromStr for ForRuntime {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (spec, value) = text.split_once('=').context("it must start with a runtime's SPEC and =")?;
+        Ok(Self { spec: spec.parse()?, value: value.to_owned() })
+    }
+}
+
+impl fmt::Display for RuntimeChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.spec.fmt(f)?;
+        self.path.iter().try_for_each(|path| write!(f, "={path}"))
+    }
+}
+
+impl fmt::Display for ForRuntime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.spec, self.value)
+    }
+}
+
+impl Select {
+    /// The values of each flag that applies to some of the runtimes.
+    pub fn for_runtimes(&mut self) -> [&mut Vec<ForRuntime>; 5] {
+        [&mut self.flags, &mut self.compile_flags, &mut self.run_flags, &mut self.env, &mut self.note]
+    }
+}
+
+fn parse_shard(text: &str) -> Result<Shard> {
+    let parse = || {
+        let (index, count) = text.split_once('/')?;
+        Some(Shard { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
+    };
+    let shard = parse()
+        .filter(|shard| (1..=shard.count).contains(&shard.index))
+        .context("it takes I/N with I from 1 to N, such as 1/4")?;
+    ensure!(shard.count <= MAX_SHARDS, "it is over the limit of {MAX_SHARDS} shards");
+    Ok(shard)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
-use wasmgauge_harness::run::Test;
+use wasmgauge_harness::run::{LabelledVariant, Test};
 use wasmgauge_harness::{Selection, unknown};
 
 use super::paths::optional;
@@ -31,6 +31,7 @@ pub struct PlannedSuite<'a> {
 pub struct PlannedVariant<'a> {
     /// After the suite's label, if that has one.
     pub name: String,
+    pub labelled: Option<LabelledVariant>,
     pub shipped: &'a Variant,
     /// Empty for a shipped variant.
     pub changes: SuiteVariant,
@@ -143,8 +144,9 @@ fn variants<'a>(
             }
         };
         let name = changes.as_ref().map_or(&shipped.name, |own| &own.name);
+        let labelled = (!label.is_empty()).then(|| LabelledVariant { label: label.to_owned(), build: name.clone() });
         let name = if label.is_empty() { name.clone() } else { format!("{label}/{name}") };
-        let variant = PlannedVariant { name, shipped, changes: changes.unwrap_or_default() };
+        let variant = PlannedVariant { name, labelled, shipped, changes: changes.unwrap_or_default() };
         if !variants.contains(&variant) {
             variants.push(variant);
         }

@@ -2,12 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::time::Duration;
 use std::{fs, io};
 
 use rustix::process::{Pid, Signal};
 use rustix::thread::CpuSet;
 
+use super::SchedulerTimes;
+
 pub const CAN_PIN: bool = true;
+pub const CAN_SEE_CPU_TIME: bool = true;
 
 fn read(path: &str) -> Option<String> {
     fs::read_to_string(path).ok().map(|text| text.trim().to_owned())
@@ -140,33 +144,51 @@ pub fn family(pid: u32) -> Vec<u32> {
 }
 
 /// The CPU time of all threads of a process.
-pub fn cpu_nanos(pid: u32) -> Option<u64> {
+pub fn cpu_time(pid: u32) -> Option<Duration> {
     let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
     // SAFETY: both pointers are to live locals.
     let read =
         unsafe { libc::clock_getcpuclockid(pid as i32, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0 };
-    read.then_some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+    read.then_some(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
 
-/// One column of the scheduler's figures, for each living thread of a process.
-fn scheduled(pid: u32, column: usize) -> impl Iterator<Item = (u32, u64)> {
-    let nanos =
-        move |thread: u32| read(&format!("/proc/{pid}/task/{thread}/schedstat"))?.split(' ').nth(column)?.parse().ok();
-    numbered(&format!("/proc/{pid}/task")).filter_map(move |thread| Some((thread, nanos(thread)?)))
+/// The text of a file such as `stat`, for each living thread of a process.
+fn of_threads(pid: u32, file: &'static str) -> impl Iterator<Item = (u32, String)> {
+    let text = move |thread: u32| Some((thread, read(&format!("/proc/{pid}/task/{thread}/{file}"))?));
+    numbered(&format!("/proc/{pid}/task")).filter_map(text)
+}
+
+/// The scheduler's totals for each living thread of a process.
+fn scheduled(pid: u32) -> impl Iterator<Item = (u32, SchedulerTimes)> {
+    of_threads(pid, "schedstat").filter_map(|(thread, text)| {
+        let mut times = text.split(' ').map(|nanos| nanos.parse().ok().map(Duration::from_nanos));
+        Some((thread, SchedulerTimes { ran: times.next()??, withheld: times.next()?? }))
+    })
 }
 
 /// The CPU time of each living thread of a process.
-pub fn thread_nanos(pid: u32) -> BTreeMap<u32, u64> {
-    scheduled(pid, 0).collect()
+pub fn thread_times(pid: u32) -> BTreeMap<u32, Duration> {
+    scheduled(pid).map(|(thread, times)| (thread, times.ran)).collect()
 }
 
-/// A running total of the time that others kept from some processes on the caller's core: the time that their threads
-/// were ready while another ran, and the time that a hypervisor took from the core.
-pub fn withheld_nanos(pids: &[u32]) -> u64 {
-    let queued: u64 = pids.iter().flat_map(|&pid| scheduled(pid, 1)).map(|(_, nanos)| nanos).sum();
+/// The totals for all living threads of some processes on the caller's core.
+pub fn scheduler_times(pids: &[u32]) -> SchedulerTimes {
     let (stat, core) = (read("/proc/stat").unwrap_or_default(), format!("cpu{}", rustix::thread::sched_getcpu()));
-    let stolen_ticks = field(&stat, &core, ' ').and_then(|ticks| ticks.split(' ').nth(7)?.parse::<u64>().ok());
-    queued + stolen_ticks.unwrap_or(0) * (1_000_000_000 / rustix::param::clock_ticks_per_second())
+    let stolen_ticks = field(&stat, &core, ' ').and_then(|ticks| ticks.split(' ').nth(7)?.parse().ok()).unwrap_or(0);
+    let stolen = Duration::from_secs(stolen_ticks) / rustix::param::clock_ticks_per_second() as u32;
+    let mut total = SchedulerTimes { ran: Duration::ZERO, withheld: stolen };
+    for (_, thread) in pids.iter().flat_map(|&pid| scheduled(pid)) {
+        total = SchedulerTimes { ran: total.ran + thread.ran, withheld: total.withheld + thread.withheld };
+    }
+    total
+}
+
+/// Whether some thread of these processes is waiting for something, and none is ready to run or stopped by a signal.
+pub fn are_asleep(pids: &[u32]) -> bool {
+    let state = |(_, stat): (u32, String)| stat.rsplit_once(") ")?.1.chars().next();
+    let states = pids.iter().flat_map(|&pid| of_threads(pid, "stat")).filter_map(state);
+    let mut of_living = states.filter(|state| !matches!(state, 'Z' | 'X')).peekable();
+    of_living.peek().is_some() && of_living.all(|state| matches!(state, 'S' | 'D'))
 }
 
 /// The peak resident memory of a living process. Unlike `ru_maxrss`, it starts anew when a program is executed.

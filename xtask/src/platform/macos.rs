@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
+use std::time::Duration;
+
+use super::SchedulerTimes;
 
 pub const CAN_PIN: bool = false;
+pub const CAN_SEE_CPU_TIME: bool = false;
 
 fn ask(program: &str, arguments: &[&str]) -> String {
-    let answer = std::process::Command::new(program).args(arguments).output();
-    answer.map(|it| String::from_utf8_lossy(&it.stdout).trim().to_owned()).unwrap_or_default()
+    duct::cmd(program, arguments).stderr_null().unchecked().read().unwrap_or_default()
 }
 
 /// The model and the instruction sets.
@@ -69,11 +72,11 @@ pub fn family(pid: u32) -> Vec<u32> {
     vec![pid]
 }
 
-pub fn cpu_nanos(_pid: u32) -> Option<u64> {
+pub fn cpu_time(_pid: u32) -> Option<Duration> {
     None
 }
 
-pub fn thread_nanos(_pid: u32) -> BTreeMap<u32, u64> {
+pub fn thread_times(_pid: u32) -> BTreeMap<u32, Duration> {
     BTreeMap::new()
 }
 
@@ -86,6 +89,10 @@ pub fn loader_in(_root: &Path) -> Vec<String> {
     Vec::new()
 }
 
-pub fn withheld_nanos(_pids: &[u32]) -> u64 {
-    0
+pub fn scheduler_times(_pids: &[u32]) -> SchedulerTimes {
+    SchedulerTimes::default()
+}
+
+pub fn are_asleep(_pids: &[u32]) -> bool {
+    false
 }

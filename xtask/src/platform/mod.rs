@@ -14,21 +14,42 @@ use std::os::fd::BorrowedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 
 pub use sampling::CpuSampler;
 pub use system::{
-    CAN_PIN, allowed_cpus, boost, cpu, cpu_nanos, family, free_memory, governor, has_only_musl, loader_in,
-    measuring_cores, move_process, os, peak_bytes, pin, thread_nanos, withheld_nanos,
+    CAN_PIN, CAN_SEE_CPU_TIME, allowed_cpus, are_asleep, boost, cpu, cpu_time, family, free_memory, governor,
+    has_only_musl, loader_in, measuring_cores, move_process, os, peak_bytes, pin, scheduler_times, thread_times,
 };
 
 /// A process that keeps starting new children gets this many tries before it is killed itself.
 const MOST_SWEEPS: u32 = 2000;
+
+/// The scheduler's running totals for some threads.
+#[derive(Clone, Copy, Default)]
+pub struct SchedulerTimes {
+    /// Their CPU time.
+    pub ran: Duration,
+    /// Their time in the run queue, and the time that a hypervisor took from the caller's core.
+    pub withheld: Duration,
+}
+
+/// How a child ended, and what it had used.
+pub struct Ending {
+    pub status: ExitStatus,
+    pub at: Instant,
+    /// Its CPU time, with that of the children that it waited for.
+    pub cpu: Duration,
+    /// Whether it ever gave up the core of its own accord.
+    pub has_blocked: bool,
+    /// The figures of its other threads are gone by the time that it has ended.
+    pub main_thread: SchedulerTimes,
+}
 
 /// What a [`CpuSampler`] has seen.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
@@ -94,8 +115,16 @@ pub fn kill_descendants(ancestor: u32) {
     }
 }
 
-/// Waits for a child, and returns its status and the CPU time of it and its own children. `rustix` has no `wait4`.
-pub fn wait(pid: u32) -> io::Result<(ExitStatus, Duration)> {
+/// Waits for a child to end.
+pub fn wait(pid: u32) -> io::Result<Ending> {
+    // The first wait leaves the child in the list of processes, where the scheduler's figures can still be read.
+    let child = WaitId::Pid(Pid::from_raw(pid as i32).ok_or(io::ErrorKind::InvalidInput)?);
+    rustix::io::retry_on_intr(|| {
+        rustix::process::waitid(child.clone(), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
+    })?;
+    let (at, main_thread) = (Instant::now(), scheduler_times(&[pid]));
+
+    // `rustix` has no `wait4`.
     // SAFETY: all zeros is a valid `rusage`.
     let (mut status, mut usage) = (0, unsafe { mem::zeroed::<libc::rusage>() });
     // SAFETY: both pointers are to live locals.
@@ -106,7 +135,9 @@ pub fn wait(pid: u32) -> io::Result<(ExitStatus, Duration)> {
         }
     }
     let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    Ok((ExitStatus::from_raw(status), time(usage.ru_utime) + time(usage.ru_stime)))
+    let (status, cpu) = (ExitStatus::from_raw(status), time(usage.ru_utime) + time(usage.ru_stime));
+    // Exiting is itself one voluntary switch.
+    Ok(Ending { status, at, cpu, has_blocked: usage.ru_nvcsw > 1, main_thread })
 }
 
 /// Waits for the next child to end. `None` when there is none left.

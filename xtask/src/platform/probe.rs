@@ -4,13 +4,13 @@
 //! slows it. The *narrow* loop is one chain of multiplies that leaves most of the core unused, so a neighbour does not.
 //! Both are assembly: stored runs compare in units of the narrow loop, which must never change.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const WIDE_STEPS: u64 = 3000;
 const NARROW_STEPS: u64 = 2000;
 
-/// The times of the wide and the narrow loop in nanoseconds, each about 10,000.
-pub fn read() -> (u64, u64) {
+/// The times of the wide and the narrow loop, each about 10 µs.
+pub fn read() -> (Duration, Duration) {
     // The guest that ran last has pushed the loops out of the caches.
     wide(100);
     narrow(20);
@@ -19,7 +19,7 @@ pub fn read() -> (u64, u64) {
     let middle = Instant::now();
     narrow(NARROW_STEPS);
     let end = Instant::now();
-    ((middle - start).as_nanos() as u64, (end - middle).as_nanos() as u64)
+    (middle - start, end - middle)
 }
 
 /// The highest ratio that a core of its own can give, so that a very steady neighbour is not taken for none.

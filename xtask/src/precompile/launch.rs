@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use wasmgauge_harness::run::FailureKind::Crash;
+use wasmgauge_harness::run::FailureKind::Definition;
 
 use crate::catalog::runtime::Words;
 use crate::support::fault::Fault;
@@ -78,7 +78,7 @@ impl Launch {
         let takes = |name: &str| self.words.iter().any(|word| template::names(word).any(|it| it == name));
         ensure!(
             args.is_empty() || takes("args"),
-            Fault::new(Crash, "its definition's `run` has no {args}, so it cannot pass arguments")
+            Fault::new(Definition, "its definition's `run` has no {args}, so it cannot pass arguments")
         );
         let values = self
             .values
@@ -106,7 +106,7 @@ impl Launch {
                     let inside = |(_, other): &(PathBuf, String)| other != guest && Path::new(guest).starts_with(other);
                     ensure!(
                         !dirs.iter().any(inside),
-                        Fault::new(Crash, "it mounts a single root, so no --dir may lie inside another")
+                        Fault::new(Definition, "it mounts a single root, so no --dir may lie inside another")
                     );
                     let link = root.join(guest.trim_start_matches('/'));
                     std::fs::create_dir_all(link.with_file_name(""))?;
@@ -115,7 +115,10 @@ impl Launch {
                 Ok(fill(words, &root, "/"))
             }
             (None, None, _) => {
-                bail!(Fault::new(Crash, "its definition has no `dir` rule, so it cannot show a folder to the guest"))
+                bail!(Fault::new(
+                    Definition,
+                    "its definition has no `dir` rule, so it cannot show a folder to the guest"
+                ))
             }
         }
     }

@@ -10,16 +10,18 @@ use wasmgauge_harness::run::FailureKind;
 
 pub use launch::Launch;
 
-use crate::build::module::Module;
-use crate::catalog::runtime::{Rule, Situation, Words};
+use crate::catalog::runtime::{ModuleTraits, Rule, Situation, Words};
 use crate::fetch::install::InstalledRelease;
+use crate::module::Module;
 use crate::support::cache::{Cache, Entry};
 use crate::support::fault::Fault;
-use crate::support::process::Conditions;
+use crate::support::process::RunOptions;
 use crate::support::template::Values;
 use crate::support::{assets, digest, machine, progress};
 
 const HOSTS: &str = "native";
+/// Part of the key of everything that is compiled. Raise it when what an entry holds changes.
+const ENTRY_VERSION: &str = "2";
 
 /// An installed release whose setup has run, so that it can compile and run any module.
 pub struct ReadyRelease<'a> {
@@ -35,8 +37,18 @@ pub struct ReadyRelease<'a> {
 /// A module that is ready to run, and what that cost.
 pub struct CompiledModule {
     pub launch: Launch,
-    pub nanos: Option<u64>,
+    /// The CPU time of compiling it. `None` if that was done by an earlier run, or if its runtime has no such step.
+    pub compile_time: Option<Duration>,
+    /// The size of what was compiled.
     pub bytes: Option<u64>,
+}
+
+/// Whether what is in the cache will do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Compiling {
+    IfNotCached,
+    /// Compile in any case, because that is to be timed.
+    Anew,
 }
 
 impl<'a> ReadyRelease<'a> {
@@ -61,7 +73,8 @@ impl<'a> ReadyRelease<'a> {
         }
         let mut release = Self { installed, cache, timeout, values, key: digest::of_parts(key) };
         if !layout.setup.is_empty() {
-            let setup = release.steps("setup", &layout.setup, release.values.clone(), &[], "")?;
+            let (values, traits) = (release.values.clone(), ModuleTraits::default());
+            let (setup, _) = release.steps("setup", &layout.setup, values, traits, "", Compiling::IfNotCached)?;
             release.values = release.values.path("setup", &setup.dir);
         }
         Ok(release)
@@ -75,7 +88,7 @@ impl<'a> ReadyRelease<'a> {
         )
     }
 
-    fn rules(&self, features: &[String]) -> Vec<&'a Rule> {
+    fn rules(&self, traits: ModuleTraits) -> Vec<&'a Rule> {
         let InstalledRelease { layout, acts_as, .. } = &self.installed;
         let planned = self.installed.planned;
         let (has_stack, has_folders) = (planned.extras.stack_mib.is_some(), planned.extras.has_folders);
@@ -83,7 +96,7 @@ impl<'a> ReadyRelease<'a> {
             version: acts_as,
             mode: &planned.mode.name,
             layout: &layout.name,
-            features,
+            module: traits,
             has_stack,
             has_folders,
         };
@@ -91,39 +104,39 @@ impl<'a> ReadyRelease<'a> {
     }
 
     /// The definition's own reason why a module with these features cannot run.
-    pub fn unsupported(&self, features: &[String]) -> Option<String> {
-        self.rules(features).iter().find_map(|rule| rule.unsupported.clone())
+    pub fn unsupported(&self, traits: ModuleTraits) -> Option<String> {
+        self.rules(traits).iter().find_map(|rule| rule.unsupported.clone())
     }
 
-    fn flags(&self, features: &[String], of_stage: fn(&Rule) -> &Words, extra: &[String]) -> Words {
+    fn flags(&self, traits: ModuleTraits, of_stage: fn(&Rule) -> &Words, extra: &[String]) -> Words {
         let ruled: Words =
-            self.rules(features).iter().flat_map(|rule| rule.flags.iter().chain(of_stage(rule))).cloned().collect();
+            self.rules(traits).iter().flat_map(|rule| rule.flags.iter().chain(of_stage(rule))).cloned().collect();
         [&self.values.fill_words(&ruled), extra].concat()
     }
 
-    fn compile_flags(&self, features: &[String]) -> Words {
-        self.flags(features, |rule| &rule.compile_flags, &self.installed.planned.extras.compile_flags)
+    fn compile_flags(&self, traits: ModuleTraits) -> Words {
+        self.flags(traits, |rule| &rule.compile_flags, &self.installed.planned.extras.compile_flags)
     }
 
-    fn run_flags(&self, features: &[String]) -> Words {
-        self.flags(features, |rule| &rule.run_flags, &self.installed.planned.extras.run_flags)
+    fn run_flags(&self, traits: ModuleTraits) -> Words {
+        self.flags(traits, |rule| &rule.run_flags, &self.installed.planned.extras.run_flags)
     }
 
     /// `values` with the definition's own placeholders.
-    fn with_own_words(&self, mut values: Values, features: &[String]) -> Values {
-        let holding = self.rules(features);
+    fn with_own_words(&self, mut values: Values, traits: ModuleTraits) -> Values {
+        let holding = self.rules(traits);
         for name in self.installed.planned.runtime.rules.iter().flat_map(|rule| rule.words.keys()) {
             values = values.list(name, holding.iter().filter_map(|it| it.words.get(name)).flatten().cloned().collect());
         }
         values
     }
 
-    fn launch(&self, words: &Words, values: Values, features: &[String]) -> Launch {
-        let rules = self.rules(features);
+    fn launch(&self, words: &Words, values: Values, traits: ModuleTraits) -> Launch {
+        let rules = self.rules(traits);
         let last = |of: fn(&Rule) -> &Words| rules.iter().map(|rule| of(rule)).rfind(|it| !it.is_empty()).cloned();
         Launch {
             words: words.clone(),
-            values: self.with_own_words(values, features),
+            values: self.with_own_words(values, traits),
             env: rules.iter().flat_map(|rule| rule.env.clone()).collect(),
             user_env: self.installed.planned.extras.env.clone(),
             dir: last(|rule| &rule.dir),
@@ -133,70 +146,76 @@ impl<'a> ReadyRelease<'a> {
     }
 
     /// The commands for a module with these features, with placeholders for every path.
-    pub fn commands(&self, features: &[String]) -> Vec<String> {
+    pub fn commands(&self, traits: ModuleTraits) -> Vec<String> {
         let layout = self.installed.layout;
         let show = |words: &Words, flags: Words| {
             let values = Values::default().text("mode", &self.installed.planned.mode.name).list("flags", flags);
-            let values = self.with_own_words(values, features);
+            let values = self.with_own_words(values, traits);
             let env = self
-                .launch(words, Values::default(), features)
+                .launch(words, Values::default(), traits)
                 .env
                 .into_iter()
                 .map(|(name, value)| format!("{name}={value}"));
             env.chain(values.fill_words(words)).collect::<Vec<_>>().join(" ")
         };
-        let steps = layout.setup.iter().chain(&layout.compile).map(|words| show(words, self.compile_flags(features)));
-        steps.chain([show(&layout.run, self.run_flags(features))]).collect()
+        let steps = layout.setup.iter().chain(&layout.compile).map(|words| show(words, self.compile_flags(traits)));
+        steps.chain([show(&layout.run, self.run_flags(traits))]).collect()
     }
 
     /// Compiles `module`, or takes the result from the cache. `label` is announced unless it is empty.
     /// A compiler that refuses the module is a [`Fault`].
-    pub fn compile(&self, module: &Module, label: &str) -> Result<CompiledModule> {
-        let (layout, features) = (self.installed.layout, &module.features[..]);
+    pub fn compile(&self, module: &Module, label: &str, compiling: Compiling) -> Result<CompiledModule> {
+        let layout = self.installed.layout;
+        let traits = ModuleTraits { features: &module.features, is_profiled: module.is_profiled };
         let mut values = self.values.clone().path("module", &module.path);
-        let mut compiled = None;
+        let (mut compile_time, mut bytes) = (None, None);
         if !layout.compile.is_empty() {
-            let entry = self.steps(&module.digest, &layout.compile, values.clone(), features, label)?;
+            let (entry, time) =
+                self.steps(&module.digest, &layout.compile, values.clone(), traits, label, compiling)?;
             values = values.path("out", &entry.dir);
-            compiled = Some(entry);
+            (compile_time, bytes) = (time, Some(entry.bytes));
         }
         Ok(CompiledModule {
-            launch: self.launch(&layout.run, values.list("flags", self.run_flags(features)), features),
-            nanos: compiled.as_ref().map(|entry| entry.facts),
-            bytes: compiled.map(|entry| entry.bytes),
+            launch: self.launch(&layout.run, values.list("flags", self.run_flags(traits)), traits),
+            compile_time,
+            bytes,
         })
     }
 
-    /// Runs steps that fill `{out}`, and records their CPU time.
+    /// Runs steps that fill `{out}`, unless the cache has their result. Returns their CPU time if they ran.
     fn steps(
         &self,
         input: &str,
         steps: &[Words],
         values: Values,
-        features: &[String],
+        traits: ModuleTraits,
         label: &str,
-    ) -> Result<Entry<u64>> {
-        let flags = self.compile_flags(features);
-        let blank = self.launch(&Vec::new(), Values::default(), features);
+        compiling: Compiling,
+    ) -> Result<(Entry<()>, Option<Duration>)> {
+        let flags = self.compile_flags(traits);
+        let blank = self.launch(&Vec::new(), Values::default(), traits);
         let recipe = format!("{steps:?} {flags:?} {:?} {:?} {:?}", blank.values, blank.env, blank.user_env);
         let slot = self.cache.slot_if(
-            self.installed.digest_is_complete,
+            self.installed.digest_is_complete && compiling == Compiling::IfNotCached,
             "compiled",
             &self.name(),
-            &[&self.key, input, &recipe],
+            &[&self.key, input, &recipe, ENTRY_VERSION],
         )?;
-        slot.get_or_fill(|out| {
+        let mut cpu_time = None;
+        let entry = slot.get_or_fill(|out| {
             let _step =
                 (!label.is_empty()).then(|| progress::step(&format!("precompiling {label} with {}", self.name())));
             let (scratch, mut cpu) = (self.cache.scratch()?, Duration::ZERO);
             let values = values.list("flags", flags).path("out", out);
             for step in steps {
-                cpu += self.step(&self.launch(step, values.clone(), features), scratch.path())?;
+                cpu += self.step(&self.launch(step, values.clone(), traits), scratch.path())?;
             }
             let made_nothing = std::fs::read_dir(out)?.next().is_none();
             ensure!(!made_nothing, Fault::new(FailureKind::Output, "its compiler wrote no file"));
-            Ok(cpu.as_nanos() as u64)
-        })
+            cpu_time = Some(cpu);
+            Ok(())
+        })?;
+        Ok((entry, cpu_time))
     }
 
     fn step(&self, launch: &Launch, scratch: &Path) -> Result<Duration> {
@@ -204,7 +223,7 @@ impl<'a> ReadyRelease<'a> {
         // Zig keeps the C library that it builds here. What it compiles for a module goes away with the scratch folder.
         command.env.insert("ZIG_GLOBAL_CACHE_DIR".into(), self.cache.client_dir("zig")?.to_string_lossy().into());
         command.env.insert("ZIG_LOCAL_CACHE_DIR".into(), scratch.to_string_lossy().into());
-        let finished = Fault::catch(command.run(Conditions::new(self.timeout, scratch)))?;
-        Ok(finished.map_err(|fault| fault.of(&launch.shown()))?.cpu)
+        let finished = Fault::catch(command.run(RunOptions::new(self.timeout, scratch)))?;
+        Ok(finished.map_err(|fault| fault.of(&launch.shown()))?.ending.cpu)
     }
 }

@@ -23,7 +23,7 @@ pub fn of(gap: &Gap) -> Result<Vec<String>> {
     for Cause { functions, sentence } in catalog::shipped_list("causes.toml")? {
         let pattern = Regex::new(&functions).context("causes.toml has a pattern that is not valid")?;
         let share: f64 =
-            gap.shares_of_slowness().filter(|(name, _)| pattern.is_match(name)).map(|(_, share)| share).sum();
+            gap.shares_of_slowness().filter(|(name, _)| pattern.is_match(name)).map(|(_, share)| share.0).sum();
         found.extend((share >= LEAST_SHARE).then_some((share, sentence)));
     }
     found.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -10,10 +10,12 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use wasmgauge_harness::Nanos;
 use wasmgauge_harness::profile::Profile;
 
+use crate::measure::batch::per_iteration;
 use crate::measure::cell::ReadyCell;
-use crate::measure::lookout::Watch;
+use crate::measure::probe::ProbeLog;
 use crate::measure::sampler::{Guest, Sampler};
 use crate::platform::{CpuSampler, Event, Mapping};
 use crate::support::fault::Fault;
@@ -36,7 +38,7 @@ const NO_NAME: &str = "(no name)";
 const KERNEL: &str = "(the kernel, or waiting)";
 
 /// One cell, as it is measured and as it is profiled.
-pub struct Subject<'a> {
+pub struct ProfiledCell<'a> {
     pub label: String,
     pub plain: &'a ReadyCell,
     pub named: &'a ReadyCell,
@@ -47,11 +49,11 @@ pub struct Subject<'a> {
 /// What some turns of one guest came to.
 #[derive(Default)]
 struct Turns {
-    nanos: u64,
+    time: Duration,
     iterations: u64,
 }
 
-/// The guests of one subject, and what they have shown so far.
+/// The two guests of one cell, and what they have shown so far.
 struct Side<'a> {
     guests: [Box<dyn Guest + 'a>; 2],
     plain: Turns,
@@ -60,15 +62,16 @@ struct Side<'a> {
     counts: BTreeMap<(u32, u64), u64>,
 }
 
-/// Profiles `subjects` on `core`, to which the calling thread is pinned. Runtimes write their dumps of code to `dumps`.
+/// Profiles `cells` on `core`, to which the calling thread is pinned. Runtimes write their dumps of code to `dumps`.
 pub fn take(
     sampler: &dyn Sampler,
     test: usize,
-    subjects: &[Subject],
+    cells: &[ProfiledCell],
     core: usize,
     dumps: &Path,
 ) -> Result<Vec<Profile>> {
-    let longest = subjects.iter().map(|it| sampler.cost(it.plain, test) / sampler.sweeps(test) as u32).max();
+    let longest =
+        cells.iter().map(|it| sampler.expected_time(it.plain, test) / sampler.turns_per_round(test) as u32).max();
     let period = LEAST_PERIOD.max(longest.unwrap_or_default() / SAMPLES_A_TURN);
     let mut cpu = CpuSampler::new(core, period).context(
         "this system does not let programs be sampled. It takes Linux, with `sysctl kernel.perf_event_paranoid` at 2 or \
@@ -76,8 +79,8 @@ pub fn take(
     )?;
     let mut mappings: HashMap<u32, Vec<Mapping>> = HashMap::new();
     let mut sides = Vec::new();
-    for subject in subjects {
-        sides.push(Side::start(sampler, test, subject).with_context(|| subject.label.clone())?);
+    for profiled in cells {
+        sides.push(Side::start(sampler, test, profiled).with_context(|| profiled.label.clone())?);
         sort_events(cpu.take(), &mut mappings, &mut BTreeMap::new());
     }
     let (started, mut turns) = (Instant::now(), 0);
@@ -91,18 +94,18 @@ pub fn take(
         }
         turns += 1;
     }
-    let profile = |(subject, side): (&Subject, &Side)| {
-        let mut namer = Namer::new(subject.functions, &mappings, dumps);
-        let mut by_name: BTreeMap<String, f64> = BTreeMap::new();
+    let profile = |(profiled, side): (&ProfiledCell, &Side)| {
+        let mut namer = Namer::new(profiled.functions, &mappings, dumps);
+        let mut by_name: BTreeMap<String, Nanos> = BTreeMap::new();
         for (&(pid, address), &count) in &side.counts {
-            let nanos = (count * period.as_nanos() as u64) as f64 / side.named.iterations as f64;
-            *by_name.entry(namer.name(pid, address)).or_default() += nanos;
+            let time = per_iteration(period * count as u32, side.named.iterations);
+            by_name.entry(namer.name(pid, address)).or_default().0 += time.0;
         }
-        let unseen = side.named.each() - by_name.values().sum::<f64>();
-        by_name.extend((unseen > 0.0).then(|| (KERNEL.to_owned(), unseen)));
-        Profile::new(subject.label.clone(), by_name, side.plain.each())
+        let unseen = side.named.each().0 - by_name.values().map(|time| time.0).sum::<f64>();
+        by_name.extend((unseen > 0.0).then(|| (KERNEL.to_owned(), Nanos(unseen))));
+        Profile::new(profiled.label.clone(), by_name, side.plain.each())
     };
-    let profiles = subjects.iter().zip(&sides).map(profile).collect();
+    let profiles = cells.iter().zip(&sides).map(profile).collect();
     drop(sides);
     mappings.keys().for_each(|&pid| code::remove_perf_map(pid));
     Ok(profiles)
@@ -122,16 +125,16 @@ fn sort_events(events: Vec<Event>, mappings: &mut HashMap<u32, Vec<Mapping>>, co
 
 impl<'a> Side<'a> {
     /// Starts both guests, checks their output and warms them up.
-    fn start(sampler: &'a dyn Sampler, test: usize, subject: &Subject<'a>) -> Result<Self> {
+    fn start(sampler: &'a dyn Sampler, test: usize, profiled: &ProfiledCell<'a>) -> Result<Self> {
         let warm = |cell: &'a ReadyCell| {
             let mut guest = sampler.start(cell)?;
-            guest.check(test, &mut Watch::default())?;
-            guest.turn(test, &mut Watch::default()).map(|_| guest)
+            guest.prepare(test, &mut ProbeLog::off())?;
+            guest.turn(test, &mut ProbeLog::off()).map(|_| guest)
         };
-        if let Some(Fault { message, .. }) = sampler.unfit(test) {
+        if let Some(Fault { message, .. }) = sampler.reason_to_exclude(test) {
             anyhow::bail!(message);
         }
-        let guests = [warm(subject.plain)?, warm(subject.named)?];
+        let guests = [warm(profiled.plain)?, warm(profiled.named)?];
         Ok(Self { guests, plain: Turns::default(), named: Turns::default(), counts: BTreeMap::new() })
     }
 }
@@ -139,15 +142,14 @@ impl<'a> Side<'a> {
 impl Turns {
     /// All of a command's process is sampled, whatever it is timed by.
     fn add(&mut self, sampler: &dyn Sampler, guest: &mut dyn Guest, test: usize) -> Result<()> {
-        let batch = guest.turn(test, &mut Watch::default())?.batch;
-        let (nanos, iterations) =
-            if sampler.is_warm() { (batch.net_nanos(), batch.iterations) } else { (batch.wall_nanos, 1) };
-        self.nanos += nanos;
+        let batch = guest.turn(test, &mut ProbeLog::off())?.batch;
+        let (time, iterations) = if sampler.is_warm() { (batch.span.net(), batch.iterations) } else { (batch.wall, 1) };
+        self.time += time;
         self.iterations += iterations;
         Ok(())
     }
 
-    fn each(&self) -> f64 {
-        self.nanos as f64 / self.iterations as f64
+    fn each(&self) -> Nanos {
+        per_iteration(self.time, self.iterations)
     }
 }

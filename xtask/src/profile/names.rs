@@ -9,8 +9,7 @@ use anyhow::Result;
 use regex::Regex;
 use wasm_encoder::{NameMap, NameSection};
 
-use crate::build::module::{self, Module};
-use crate::catalog::runtime::PROFILED;
+use crate::module::{self, Module};
 use crate::rewrite::outline::Outline;
 use crate::support::cache::Cache;
 
@@ -39,10 +38,9 @@ pub fn numbered(measured: &Module, cache: &Cache) -> Result<(Module, Vec<String>
         copy.section(&section);
         Ok(std::fs::write(dir.join(FILE), copy.finish())?)
     })?;
-    let features = [&measured.features[..], &[PROFILED.to_owned()]].concat();
     let name = |(index, name): (usize, Option<&str>)| name.map_or(format!("function {index}"), readable);
     Ok((
-        Module { features, ..Module::native(&entry.dir.join(FILE))? },
+        Module { features: measured.features.clone(), is_profiled: true, ..Module::native(&entry.dir.join(FILE))? },
         names.into_iter().enumerate().map(name).collect(),
     ))
 }

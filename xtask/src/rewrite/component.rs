@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use wasmparser::{Parser, Payload};
 
-use crate::build::module::{Module, ValidModule};
+use crate::module::{Module, ValidModule};
 use crate::support::cache::Cache;
 
 const RUN: &str = "wasi:cli/run@0.2.";
@@ -19,7 +19,12 @@ pub fn command(component: &ValidModule, cache: &Cache) -> Result<Module> {
     );
     let slot = cache.slot("builds", "component", &[&component.digest]);
     let entry = slot.get_or_fill(|dir| Ok(std::fs::write(dir.join(FILE), &component.bytes)?))?;
-    Ok(Module { path: entry.dir.join(FILE), digest: component.digest.clone(), features: component.features.clone() })
+    Ok(Module {
+        path: entry.dir.join(FILE),
+        digest: component.digest.clone(),
+        features: component.features.clone(),
+        is_profiled: false,
+    })
 }
 
 /// Those of the outermost component.

@@ -20,7 +20,7 @@ use anyhow::{Context, Result, ensure};
 use regex::{Captures, Regex};
 use wasmparser::{FuncType, TypeRef};
 
-use crate::build::module::{Module, ValidModule};
+use crate::module::{Module, ValidModule};
 use crate::support::cache::Cache;
 use crate::support::fault::CannotMeasure;
 use crate::support::{assets, digest};
@@ -59,7 +59,7 @@ pub struct Addition {
 }
 
 impl Addition {
-    /// With an empty `environment`, the module has the runtime's.
+    /// The module sees the variables of `environment` after any that its runtime gives it.
     pub fn new(user: &Outline, entry: Entry, environment: &BTreeMap<String, String>) -> Result<Self> {
         let mut parts = vec![memory(user), injected("text")?];
         if !environment.is_empty() {
@@ -95,7 +95,12 @@ impl Addition {
             std::fs::write(dir.join(FILE), &bytes).context("cannot write to the cache").context(CannotMeasure)?;
             Ok(digest::of_reader(&bytes[..])?)
         })?;
-        Ok(Module { path: entry.dir.join(FILE), digest: entry.facts, features: user.features.clone() })
+        Ok(Module {
+            path: entry.dir.join(FILE),
+            digest: entry.facts,
+            features: user.features.clone(),
+            is_profiled: false,
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use wasmparser::{KnownCustom, Name, ValType};
 use super::calls::BoundCalls;
 use super::outline::{Outline, WASI};
 use super::{Addition, Entry};
-use crate::build::module::ValidModule;
+use crate::module::ValidModule;
 use crate::plan::calls::{Argument, Call, Calls};
 
 /// The commands that are left to read, and the replies so far.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 
-use super::{digest, last_words};
+use super::{digest, output_tail};
 use crate::platform;
 
 /// A disk with less room than this is full for a compiler's or a runtime's purposes.
@@ -46,7 +46,7 @@ pub fn check_shortage(folder: &Path, said: &str) -> Result<()> {
     // Anywhere else, those errors can be the program's own doing.
     let could_not_start = words.contains("fork") || words.contains("spawn");
     if mentions(&platform::full_disk_errors()) || (could_not_start && mentions(&platform::failed_fork_errors())) {
-        bail!("the machine ran out of something that a program needed{}", last_words::quote(said));
+        bail!("the machine ran out of something that a program needed{}", output_tail::quote(said));
     }
     Ok(())
 }

@@ -1,4 +1,7 @@
 //! Starts runtimes in a cleared environment, and makes sure that nothing they started outlives them.
+//!
+//! This is our own code, and no library's, because a measurement needs what those do not give: a process group to kill,
+//! the moment of `exec`, and the resource usage of the process.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -14,8 +17,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use wasmgauge_harness::run::FailureKind::{Crash, Output, Timeout};
 
 use super::fault::Fault;
-use super::{cache, last_words, machine};
-use crate::platform;
+use super::{cache, machine, output_tail};
+use crate::platform::{self, Ending};
 
 /// The most that one process may print, so that it cannot fill the disk.
 const MAX_PRINTED_BYTES: u64 = 256 << 20;
@@ -32,19 +35,19 @@ pub struct CommandLine {
 }
 
 /// A process that leads its own group. Dropping this kills it and all it started.
-pub struct Tree(u32);
+pub struct ProcessGroup(u32);
 
 /// A process that has succeeded.
 pub struct Finished {
     pub wall: Duration,
-    pub cpu: Duration,
+    pub ending: Ending,
     stdout: File,
     stderr: File,
 }
 
 /// How [`CommandLine::run`] runs a process.
 #[derive(Clone, Copy)]
-pub struct Conditions<'a> {
+pub struct RunOptions<'a> {
     pub timeout: Duration,
     pub dir: &'a Path,
     pub stdin: Option<&'a Path>,
@@ -52,7 +55,7 @@ pub struct Conditions<'a> {
     pub tick: Duration,
 }
 
-impl<'a> Conditions<'a> {
+impl<'a> RunOptions<'a> {
     pub fn new(timeout: Duration, dir: &'a Path) -> Self {
         Self { timeout, dir, stdin: None, tick: Duration::from_millis(20) }
     }
@@ -74,56 +77,56 @@ impl CommandLine {
     }
 
     /// Runs to the end. Anything but success is a [`Fault`] that quotes the program, unless the machine is to blame.
-    pub fn run(&self, conditions: Conditions) -> Result<Finished> {
-        self.run_watched(conditions, &mut |_| {})
+    pub fn run(&self, options: RunOptions) -> Result<Finished> {
+        self.run_with_ticks(options, &mut |_| {})
     }
 
-    /// As [`Self::run`], and calls `watch` with the process's id at each tick.
-    pub fn run_watched(&self, conditions: Conditions, watch: &mut dyn FnMut(u32)) -> Result<Finished> {
+    /// As [`Self::run`], and calls `on_tick` with the process's id at each tick.
+    pub fn run_with_ticks(&self, options: RunOptions, on_tick: &mut dyn FnMut(u32)) -> Result<Finished> {
         let (stdout, stderr) = (tempfile::tempfile_in(&self.home)?, tempfile::tempfile_in(&self.home)?);
-        let stdin = conditions.stdin.map(File::open).transpose()?.map_or_else(Stdio::null, Stdio::from);
-        let mut command = self.to_command(conditions.dir);
+        let stdin = options.stdin.map(File::open).transpose()?.map_or_else(Stdio::null, Stdio::from);
+        let mut command = self.to_command(options.dir);
         command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         let (tree, started) = start_timed(&mut command)?;
 
         let (pid, (report, reports)) = (tree.0, mpsc::channel());
-        let waiter = move || report.send((platform::wait(pid), Instant::now()));
+        let waiter = move || report.send(platform::wait(pid));
         std::thread::Builder::new().spawn(waiter).context("the machine cannot start another thread")?;
-        let (ending, ended) = loop {
-            if let Ok(report) = reports.recv_timeout(conditions.tick) {
+        let ending = loop {
+            if let Ok(report) = reports.recv_timeout(options.tick) {
                 break report;
             }
-            if started.elapsed() >= conditions.timeout {
-                let said = last_words::quote(&ends_of(&stdout, &stderr));
-                bail!(Fault::new(Timeout, last_words::over_the_limit(conditions.timeout) + &said));
+            if started.elapsed() >= options.timeout {
+                let said = output_tail::quote(&ends_of(&stdout, &stderr));
+                bail!(Fault::new(Timeout, output_tail::over_the_limit(options.timeout) + &said));
             }
             check_printed(stdout.metadata()?.len() + stderr.metadata()?.len())?;
-            watch(pid);
+            on_tick(pid);
         };
         drop(tree);
-        let (status, cpu) = ending?;
-        if !status.success() {
-            return Err(self.blame(Some(status), &ends_of(&stdout, &stderr))?.into());
+        let ending = ending?;
+        if !ending.status.success() {
+            return Err(self.blame(Some(ending.status), &ends_of(&stdout, &stderr))?.into());
         }
-        Ok(Finished { wall: ended - started, cpu, stdout, stderr })
+        Ok(Finished { wall: ending.at - started, ending, stdout, stderr })
     }
 
     /// The fault of a process that ended when it should not have, or an error if the machine stopped it.
     pub fn blame(&self, status: Option<ExitStatus>, said: &str) -> Result<Fault> {
         ensure!(status.and_then(|it| it.signal()) != Some(SIGXFSZ), "the limit on the size of files was reached");
         machine::check_shortage(&self.home, said)?;
-        let ending = status.map_or("closed its output".to_owned(), last_words::ending);
-        Ok(Fault::new(Crash, ending + &last_words::quote(said)))
+        let ending = status.map_or("closed its output".to_owned(), output_tail::ending);
+        Ok(Fault::new(Crash, ending + &output_tail::quote(said)))
     }
 }
 
 /// The child notes the time itself, just before it executes the program. Here, the time before `spawn` would include
 /// copying this process, and by the time after it a child on the same core may have ended already.
-fn start_timed(command: &mut Command) -> Result<(Tree, Instant)> {
+fn start_timed(command: &mut Command) -> Result<(ProcessGroup, Instant)> {
     let (forked, (mut notes, note)) = (Instant::now(), std::io::pipe()?);
     // SAFETY: the hook reads a clock and writes to a pipe, and neither allocates nor locks.
     unsafe { command.pre_exec(move || (&note).write_all(&(forked.elapsed().as_nanos() as u64).to_ne_bytes())) };
-    let (tree, _waited_for_by_its_id) = Tree::start(command)?;
+    let (tree, _waited_for_by_its_id) = ProcessGroup::start(command)?;
     let mut nanos = [0; 8];
     notes.read_exact(&mut nanos)?;
     Ok((tree, forked + Duration::from_nanos(u64::from_ne_bytes(nanos))))
@@ -136,7 +139,7 @@ pub fn check_printed(bytes: u64) -> Result<()> {
 }
 
 fn ends_of(stdout: &File, stderr: &File) -> String {
-    String::from_utf8_lossy(&[stdout, stderr].map(last_words::tail).join(&b'\n')).into()
+    String::from_utf8_lossy(&[stdout, stderr].map(output_tail::tail).join(&b'\n')).into()
 }
 
 impl Finished {
@@ -156,7 +159,7 @@ impl Finished {
     }
 
     /// The end of standard output, then the end of standard error.
-    pub fn last_words(&self) -> String {
+    pub fn output_tail(&self) -> String {
         ends_of(&self.stdout, &self.stderr)
     }
 }
@@ -165,7 +168,7 @@ fn live_trees() -> MutexGuard<'static, BTreeSet<u32>> {
     LIVE_TREES.lock().expect("nothing panics under this lock")
 }
 
-impl Tree {
+impl ProcessGroup {
     /// Starts `command`. A program that is missing or cannot be executed is a [`Fault`], and a failed `fork` is not.
     pub fn start(command: &mut Command) -> Result<(Self, Child)> {
         platform::detach(command);
@@ -184,7 +187,7 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         live_trees().remove(&self.0);
         platform::kill_tree(self.0);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use wasmgauge_harness::run::{Manifest, Method};
-use wasmgauge_harness::{Format, View};
+use wasmgauge_harness::{Format, Measure, View};
 
 use super::{Common, Outcome, newest, stored};
 use crate::pipeline::{self, Destination};
@@ -20,6 +20,9 @@ pub struct Args {
     /// Measure a stored run's plan anew; a flag given here replaces the stored one
     #[arg(long, value_name = "RUN")]
     repeat: Option<PathBuf>,
+    /// Show this measure beside the slowdown; `compile` compiles each module anew to time that; repeats
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    measure: Vec<Measure>,
     /// Exit with 1 if a cell is failed, suspect or partial
     #[arg(long)]
     strict: bool,
@@ -41,19 +44,16 @@ pub struct Output {
     pub format: Format,
 }
 
-pub fn run(common: &Common, Args { output, repeat, strict, mut settings }: Args) -> Result<Outcome> {
+pub fn run(common: &Common, Args { output, repeat, measure, strict, mut settings }: Args) -> Result<Outcome> {
     let earlier = repeat.as_deref().map(Manifest::read).transpose()?;
     if let Some(earlier) = &earlier {
         ensure!(earlier.plan.method != Method::Imported, "an imported run has no plan to repeat");
-        settings = settings.over(&earlier.arguments)?;
+        settings = settings.over(&Settings::of_run(earlier)?)?;
     }
     let folder = common.with_resources(&settings.select.definition, |resources| {
-        pipeline::bench(
-            resources,
-            &PlannedRun::new(resources.catalog, &newest::pinned(resources, settings.clone())?)?,
-            Destination(output.out),
-            output.jobs,
-        )
+        let planned = PlannedRun::new(resources.catalog, &newest::pinned(resources, settings.clone())?)?;
+        let planned = PlannedRun { times_compiling: measure.contains(&Measure::Compile), ..planned };
+        pipeline::bench(resources, &planned, Destination(output.out), output.jobs)
     })?;
     if let Some(earlier) = earlier {
         let now = Manifest::read(&folder)?;
@@ -62,6 +62,6 @@ pub fn run(common: &Common, Args { output, repeat, strict, mut settings }: Args)
             progress::warn(&format!("the repeat lacks cells of the stored run: {}", gone.join(", ")));
         }
     }
-    let analysis = stored::present(common, &folder, View::Cells, output.format)?;
+    let analysis = stored::present(common, &folder, View::Cells, &measure, output.format)?;
     Ok(Outcome::unless(!analysis.measured_any() || (strict && analysis.any_failed())))
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
-use wasmgauge_harness::run::{NATIVE, Run, Status, Test, Writer};
-use wasmgauge_harness::{Analysis, Estimate, Selection, Spec, version_order};
+use wasmgauge_harness::run::{Run, Status, Test, Writer};
+use wasmgauge_harness::{Analysis, Estimate, Ratio, Selection, Spec, version_order};
 
 use super::release_range::ReleaseRange;
 use super::{Common, Outcome, explain, print};
@@ -86,7 +86,7 @@ fn measure(
     let planned = PlannedRun::new(resources.catalog, &settings)?;
     pipeline::bench(resources, &planned, Destination(Some(folder.to_owned())), None)?;
     let analysis = Analysis::new(&Run::open(folder)?, &Selection::default())?;
-    analysis.warnings().iter().for_each(|warning| progress::warn(warning));
+    analysis.warnings().iter().for_each(|warning| progress::warn(&warning.to_string()));
     let mut cells = Vec::new();
     for &release in releases {
         match analysis.cells().iter().find(|it| it.cell.version == *release) {
@@ -94,7 +94,7 @@ fn measure(
             cell => {
                 return Ok(Err(format!(
                     "{release} does not run: {}",
-                    cell.and_then(|it| it.reason.as_deref()).unwrap_or("it cannot be had")
+                    cell.and_then(|it| it.reason.as_ref()).map_or("it cannot be had".to_owned(), ToString::to_string)
                 )));
             }
         }
@@ -109,14 +109,14 @@ fn measure(
 /// Profiles the two releases of the run in `folder`, on the test that changed most in the direction of the whole.
 fn function_that_changed(resources: Resources, range: &ReleaseRange, folder: &Path) -> Result<String> {
     let run = Run::open(folder)?;
-    let mut cells: Vec<_> = run.manifest.cells.iter().filter(|cell| cell.runtime != NATIVE).collect();
+    let mut cells: Vec<_> = run.manifest.runtime_cells().collect();
     cells.sort_by(|a, b| version_order(&a.version, &b.version));
     let [old, new] = cells[..] else { bail!("the last step has more than two cells") };
     let log_change = |test: &Test| {
         let tests = vec![Pattern::new(&Pattern::escape(&test.name)).ok()?];
         let analysis = Analysis::new(&run, &Selection { tests, ..Selection::default() }).ok()?;
         let [old, new] = [old, new].map(|cell| analysis.cells().iter().find(|it| it.cell.id == cell.id));
-        Some((test.name.clone(), new?.change_from(old?)?.value.ln()))
+        Some((test.name.clone(), new?.change_from(old?)?.value.0.ln()))
     };
     let changes: Vec<(String, f64)> = run.manifest.tests.iter().filter_map(log_change).collect();
     let direction = changes.iter().map(|(_, change)| change).sum::<f64>().signum();
@@ -173,14 +173,14 @@ fn search(
                 notes.extend(
                     (!sure).then(|| format!("Unsure: about as much changed before {} as after it.", left[middle])),
                 );
-                let earlier = (steps[0].value > steps[1].value) == (whole.value > 1.0);
+                let earlier = (steps[0].value > steps[1].value) == (whole.value > Ratio::ONE);
                 left = if earlier { left[..=middle].to_vec() } else { left[middle..].to_vec() };
             }
         }
     }
     // Measured anew, since the figures that steered the search were picked for being large.
     let (step, sure) = if versions.len() == 2 { (whole, true) } else { ends(left[0], left[1])? };
-    let verdict = match (sure, step.value > 1.0) {
+    let verdict = match (sure, step.value > Ratio::ONE) {
         (false, _) => "changed gradually; the likeliest step is",
         (true, true) => "got slower in",
         (true, false) => "got faster in",
@@ -200,7 +200,10 @@ mod tests {
         let measure = |releases: &[&String], effort: u32| {
             let times: Vec<f64> = releases.iter().map(|release| times[release.parse::<usize>().unwrap()]).collect();
             let reach = 1.0 + noise / f64::from(effort);
-            let step = |value: f64| Estimate { value, interval: Some((value / reach, value * reach)) };
+            let step = |value: f64| Estimate {
+                value: Ratio(value),
+                interval: Some((Ratio(value / reach), Ratio(value * reach))),
+            };
             Ok(if times.contains(&0.0) {
                 Err("it crashes".into())
             } else {

@@ -1,7 +1,7 @@
 //! `build`: fetches, builds and precompiles a selection, and says which cells are ready.
 
 use anyhow::Result;
-use wasmgauge_harness::run::{Cell, NATIVE};
+use wasmgauge_harness::run::Cell;
 use wasmgauge_harness::{Format, Table};
 
 use super::{Common, Outcome, newest, print};
@@ -15,7 +15,7 @@ pub fn run(common: &Common, settings: &Settings) -> Result<Outcome> {
     })?;
     let stages: Vec<String> = stage_seconds.iter().map(|(stage, seconds)| format!("{stage} {seconds:.1} s")).collect();
     let title = format!("Built ({})", stages.join(", "));
-    let rows = cells.iter().filter(|cell| cell.runtime != NATIVE).map(row);
+    let rows = cells.iter().filter(|cell| cell.is_runtime()).map(row);
     print(&Table::of_text(&title, ["cell", "status", "note"], rows).render(Format::Text)).map(|()| Outcome::Done)
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use wasmgauge_harness::compare::{self, Gate, Options};
 use wasmgauge_harness::run::Run;
-use wasmgauge_harness::{Analysis, Spec, report};
+use wasmgauge_harness::{Analysis, Measure, Spec, report};
 
 use super::stored::Filter;
 use super::{Layout, Outcome, save_page};
@@ -43,6 +43,9 @@ pub struct Args {
     /// A row for each cell, or for each test of each cell
     #[arg(long, default_value = "cells", value_parser = ["cells", "tests"])]
     view: String,
+    /// Compare this measure instead of the time; the gate is on the time in any case; repeats
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    measure: Vec<Measure>,
     #[command(flatten)]
     layout: Layout,
     /// Also write the comparison as a page
@@ -74,11 +77,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
         (.., Some((base, head))) => compare::variants(&old, base, head, options)?,
         _ => bail!("give two runs, or --base and --head, or --base-variant and --head-variant"),
     };
-    comparison.warnings().iter().for_each(|warning| progress::warn(warning));
+    comparison.warnings().iter().for_each(|warning| progress::warn(&warning.to_string()));
     if let Some(page) = &args.out {
         save_page(page, &report::comparison_html(&comparison)?)?;
     }
-    args.layout.print(if args.view == "tests" { comparison.tests() } else { comparison.cells() })?;
+    args.layout.print(comparison.of_measures(&args.measure, args.view == "tests"))?;
     let lacks_verdict = comparison.gate() != Some(Gate::Passed) || !comparison.is_complete();
-    Ok(Outcome::unless(comparison.tripped() || (args.require_verdict && lacks_verdict)))
+    Ok(Outcome::unless(comparison.gate() == Some(Gate::Tripped) || (args.require_verdict && lacks_verdict)))
 }

@@ -5,11 +5,13 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use wasmgauge_harness::{Format, Table};
+use wasmgauge_harness::run::Parameters;
+use wasmgauge_harness::stats::{median, percentile};
+use wasmgauge_harness::{Format, Nanos, Ratio, Table};
 
 use super::{Common, Outcome, print};
 use crate::measure::idle::IdleValue;
-use crate::measure::lookout::{Probe, RealProbe};
+use crate::measure::probe::{Probe, RealProbe};
 use crate::platform;
 use crate::support::{machine, parallel};
 
@@ -28,10 +30,11 @@ const CLIENTS: [(&str, &str); 5] = [
     ("apt-get", "what Debian holds"),
 ];
 
-type Finding = [String; 3];
+/// What was checked, what was found, and what that means for a run.
+type Check = [String; 3];
 
-fn finding(check: &str, found: impl Into<String>, meaning: &str) -> Finding {
-    [check.to_owned(), found.into(), meaning.to_owned()]
+fn check(name: &str, found: impl Into<String>, meaning: &str) -> Check {
+    [name.to_owned(), found.into(), meaning.to_owned()]
 }
 
 pub fn run(common: &Common) -> Result<Outcome> {
@@ -41,28 +44,26 @@ pub fn run(common: &Common) -> Result<Outcome> {
     } else {
         "no pinning here: one group at a time, and wider intervals"
     };
-    let mut findings = vec![
-        finding("cpu", &machine::CPU.model, "results and compiled files hold for this model only"),
-        finding("cores", format!("{} usable of {}", cores.len(), parallel::processors()), pinning),
+    let mut checks = vec![
+        check("cpu", &machine::CPU.model, "results and compiled files hold for this model only"),
+        check("cores", format!("{} usable of {}", cores.len(), parallel::processors()), pinning),
         match platform::governor() {
-            Some(name) if name == "performance" => finding("governor", name, "good"),
-            Some(name) => finding(
-                "governor",
-                name,
-                "speed follows the load; lockstep cancels most of that, `performance` the rest",
-            ),
-            None => finding("governor", "not visible", "usual in a virtual machine; see noise"),
+            Some(name) if name == "performance" => check("governor", name, "good"),
+            Some(name) => {
+                check("governor", name, "speed follows the load; lockstep cancels most of that, `performance` the rest")
+            }
+            None => check("governor", "not visible", "usual in a virtual machine; see noise"),
         },
         match platform::boost() {
-            Some(true) => finding("boost", "on", "times drift with heat; slowdowns do not"),
-            Some(false) => finding("boost", "off", "good"),
-            None => finding("boost", "not visible", "usual in a virtual machine; see noise"),
+            Some(true) => check("boost", "on", "times drift with heat; slowdowns do not"),
+            Some(false) => check("boost", "off", "good"),
+            None => check("boost", "not visible", "usual in a virtual machine; see noise"),
         },
         match platform::load() {
             Some(load) if load > 0.5 * cores.len() as f64 => {
-                finding("load", format!("{load:.2}"), "busy: runs take longer, and intervals widen")
+                check("load", format!("{load:.2}"), "busy: runs take longer, and intervals widen")
             }
-            load => finding(
+            load => check(
                 "load",
                 load.map_or("not visible".to_owned(), |load| format!("{load:.2}")),
                 "little else is running",
@@ -72,42 +73,40 @@ pub fn run(common: &Common) -> Result<Outcome> {
         quiet(&cores, &common.cache_dir()?)?,
         disk(&common.cache_dir()?),
     ];
-    findings.extend(CLIENTS.map(|(client, gives)| match which::which(client) {
-        Ok(_) => finding(client, "found", &format!("can fetch {gives}")),
+    checks.extend(CLIENTS.map(|(client, gives)| match which::which(client) {
+        Ok(_) => check(client, "found", &format!("can fetch {gives}")),
         Err(_) => {
-            finding(client, "missing", &format!("cannot fetch {gives}; the makers' archives cover all but libsodium"))
+            check(client, "missing", &format!("cannot fetch {gives}; the makers' archives cover all but libsodium"))
         }
     }));
-    print(&Table::of_text("This machine", ["check", "found", "meaning"], findings).render(Format::Text))
+    print(&Table::of_text("This machine", ["check", "found", "meaning"], checks).render(Format::Text))
         .map(|()| Outcome::Done)
 }
 
 /// Times the same work over and over for about a second.
-fn noise() -> Finding {
+fn noise() -> Check {
     let work = || (0..400_000_u64).fold([1_u64; 4], |sums, step| sums.map(|sum| black_box(sum.rotate_left(7) ^ step)));
     let (started, mut times) = (Instant::now(), Vec::new());
     while started.elapsed().as_secs() < 1 || times.len() < 20 {
         let since = Instant::now();
         black_box(work());
-        times.push(since.elapsed().as_secs_f64());
+        times.push(Nanos::from(since.elapsed()));
     }
-    let percentile = |mut values: Vec<f64>, percent: usize| {
-        values.sort_by(f64::total_cmp);
-        values[values.len() * percent / 100]
-    };
-    let neighbours = 100.0 * percentile(times.windows(2).map(|pair| (pair[1] / pair[0]).ln().abs()).collect(), 50);
-    let spread = 100.0 * (percentile(times.clone(), 95) / percentile(times, 5) - 1.0);
+    let in_percent = |ratio: Option<Ratio>| 100.0 * (ratio.unwrap_or(Ratio::ONE).0 - 1.0);
+    let neighbours = in_percent(median(times.windows(2).map(|pair| (pair[1] / pair[0]).distance_from_one())));
+    let [fast, slow] = [5, 95].map(|percent| percentile(times.iter().copied(), percent));
+    let spread = in_percent(slow.zip(fast).map(|(slow, fast)| slow / fast));
     let meaning = if neighbours < 3.0 {
         "lockstep compares neighbours, so the default rounds will do"
     } else {
         "high: raise --rounds"
     };
-    finding("noise", format!("{spread:.1}% over a second, {neighbours:.1}% between neighbours"), meaning)
+    check("noise", format!("{spread:.1}% over a second, {neighbours:.1}% between neighbours"), meaning)
 }
 
 /// The share of the time in which no neighbour uses the physical core.
-fn quiet(cores: &[usize], cache: &Path) -> Result<Finding> {
-    let idle = IdleValue::recall(cache);
+fn quiet(cores: &[usize], cache: &Path) -> Result<Check> {
+    let idle = IdleValue::recall(cache, Parameters::default());
     let readings_by_core = parallel::map_on(cores.len(), cores, |_, &core| {
         platform::pin(&[core])?;
         let (mut readings, mut paused) = (Vec::new(), Duration::ZERO);
@@ -119,22 +118,22 @@ fn quiet(cores: &[usize], cache: &Path) -> Result<Finding> {
         Ok(readings)
     })?;
     let readings = readings_by_core.concat();
-    let percent = 100 * readings.iter().filter(|&&reading| idle.is_quiet(reading)).count() / readings.len();
+    let percent = 100 * readings.iter().filter(|&&reading| idle.matches(reading)).count() / readings.len();
     let meaning = match percent {
         70.. => "the cores have few neighbours, so slowdowns will repeat",
         20.. => "neighbours come and go, so runs will wait for them (see --wait)",
         _ => "neighbours are busy now: raise --wait, or cells will be `shared`",
     };
-    Ok(finding("quiet", format!("{percent}% of the time"), meaning))
+    Ok(check("quiet", format!("{percent}% of the time"), meaning))
 }
 
-fn disk(cache: &Path) -> Finding {
+fn disk(cache: &Path) -> Check {
     let free = std::path::absolute(cache).ok().and_then(|path| path.ancestors().find_map(platform::free_bytes));
     match free.map(|bytes| bytes as f64 / f64::from(1 << 30)) {
         Some(gib) if gib < STUDY_GIB => {
-            finding("disk", format!("{gib:.1} GiB free"), "too little for the `study` preset; see `clean`")
+            check("disk", format!("{gib:.1} GiB free"), "too little for the `study` preset; see `clean`")
         }
-        Some(gib) => finding("disk", format!("{gib:.0} GiB free"), "enough for the `study` preset"),
-        None => finding("disk", "not visible", "the cache's folder cannot be read"),
+        Some(gib) => check("disk", format!("{gib:.0} GiB free"), "enough for the `study` preset"),
+        None => check("disk", "not visible", "the cache's folder cannot be read"),
     }
 }

@@ -8,15 +8,10 @@ use wasmgauge_harness::{Format, Spec};
 
 use super::{Common, Outcome, print, save, stored};
 use crate::pipeline::{self, Explanation, RUNS, Resources};
+use crate::plan::PlannedRun;
 use crate::plan::settings::Settings;
-use crate::plan::{self, PlannedRun};
 use crate::profile::causes;
 use crate::support::progress;
-
-/// Flags of a stored run that select more than one cell or test,
-const WIDE_FLAGS: [&str; 5] = ["--preset", "--year", "--shard", "--variant", "--test"];
-/// and those whose value starts with a runtime's name.
-const FLAGS_BY_RUNTIME: [&str; 5] = ["--flags", "--compile-flags", "--run-flags", "--env", "--note"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,24 +69,19 @@ pub fn explain(
 /// `given` over the flags of a run, with each runtime in the release and mode that the run has of it.
 fn as_in_run(mut given: Settings, run: &Manifest) -> Result<Settings> {
     ensure!(run.plan.method != Method::Imported, "an imported run has no module to explain");
-    let mut runtimes = Vec::new();
-    for text in &mut given.select.runtime {
-        let spec: Spec = text.split('=').next().unwrap_or_default().parse()?;
-        if !text.contains('=') && spec.version.is_none() && !plan::is_portable(text) {
-            *text = release_in_run(&spec, run)?.to_string();
+    for choice in &mut given.select.runtime {
+        if choice.path.is_none() && choice.spec.version.is_none() && !choice.is_portable() {
+            choice.spec = release_in_run(&choice.spec, run)?;
         }
-        runtimes.push(spec.runtime);
     }
-    let applies = |word: &&String| {
-        let (flag, value) = word.split_once('=').unwrap_or((word, ""));
-        let is_of_chosen = runtimes
-            .iter()
-            .any(|name| value.split(['@', ':', '=']).next().is_some_and(|it| it.eq_ignore_ascii_case(name)));
-        !WIDE_FLAGS.contains(&flag) && (is_of_chosen || !FLAGS_BY_RUNTIME.contains(&flag))
-    };
-    let (flags, of_guest) =
-        run.arguments.split_at(run.arguments.iter().position(|word| word == "--").unwrap_or(run.arguments.len()));
-    given.over(&flags.iter().filter(applies).chain(of_guest).cloned().collect::<Vec<_>>())
+    // What selects more than one cell or test does not apply, nor does what was given for other runtimes.
+    let mut stored = Settings::of_run(run)?;
+    let select = &mut stored.select;
+    (select.preset, select.year, select.variant, select.test, stored.sampling.shard) = Default::default();
+    for values in select.for_runtimes() {
+        values.retain(|value| given.select.runtime.iter().any(|choice| choice.spec.runtime == value.spec.runtime));
+    }
+    given.over(&stored)
 }
 
 fn release_in_run(spec: &Spec, run: &Manifest) -> Result<Spec> {

@@ -50,7 +50,7 @@ pub fn run(common: &Common, args: Args) -> Result<Outcome> {
         let planned = PlannedRun::new(resources.catalog, &range.of(&versions))?;
         pipeline::bench(resources, &planned, Destination(args.output.out), args.output.jobs)
     })?;
-    let analysis = stored::present(common, &folder, View::History, args.output.format)?;
+    let analysis = stored::present(common, &folder, View::History, &[], args.output.format)?;
     if let Some(chart) = report::history_chart(&analysis)? {
         save(&args.chart.unwrap_or_else(|| folder.join("history.svg")), &chart.svg)?;
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use wasmgauge_harness::{Format, View, import};
+use wasmgauge_harness::{Format, View};
 
 use super::{Common, Outcome, stored};
 
@@ -22,6 +22,6 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
-    import::paths(&args.paths)?.save(&args.out)?;
-    stored::present(common, &args.out, View::Cells, args.format).map(|_| Outcome::Done)
+    wasmgauge_import::paths(&args.paths)?.save(&args.out)?;
+    stored::present(common, &args.out, View::Cells, &[], args.format).map(|_| Outcome::Done)
 }

@@ -8,7 +8,7 @@ use wasmgauge_harness::Spec;
 use crate::catalog::runtime::Runtime;
 use crate::catalog::source::begins_with;
 use crate::pipeline::Resources;
-use crate::plan::settings::Settings;
+use crate::plan::settings::{RuntimeChoice, Settings};
 use crate::support::progress;
 
 const LATEST: &str = "latest";
@@ -17,26 +17,23 @@ const LATEST: &str = "latest";
 pub fn pinned(resources: Resources, mut settings: Settings) -> Result<Settings> {
     let select = &mut settings.select;
     let mut exact = BTreeMap::new();
-    // With a path, the version is a label. What cannot be read is left for the plan to explain.
-    for spec in select.runtime.iter().filter(|text| !text.contains('=')).filter_map(|text| text.parse::<Spec>().ok()) {
-        let (Ok(runtime), Some(version)) = (resources.catalog.runtime(&spec.runtime), spec.version) else { continue };
-        let key = (spec.runtime, version.to_lowercase());
+    // With a path, the version is a label. An unknown runtime is left for the plan to explain.
+    for RuntimeChoice { spec, .. } in select.runtime.iter_mut().filter(|choice| choice.path.is_none()) {
+        let (Ok(runtime), Some(version)) = (resources.catalog.runtime(&spec.runtime), &spec.version) else { continue };
+        let key = (spec.runtime.clone(), version.to_lowercase());
         if let Some(prefix) = prefix_in(runtime, &key.1).filter(|_| !exact.contains_key(&key)) {
-            let newest = newest(resources, runtime, prefix, &version)?;
-            exact.insert(key, newest);
+            exact.insert(key.clone(), newest(resources, runtime, prefix, version)?);
         }
+        pin(spec, &exact);
     }
-    let of_flags =
-        [&mut select.flags, &mut select.compile_flags, &mut select.run_flags, &mut select.env, &mut select.note];
-    for text in select.runtime.iter_mut().filter(|text| !text.contains('=')).chain(of_flags.into_iter().flatten()) {
-        let end = text.find('=').unwrap_or(text.len());
-        let Ok(spec) = text[..end].parse::<Spec>() else { continue };
-        let key = (spec.runtime.clone(), spec.version.clone().unwrap_or_default().to_lowercase());
-        if let Some(version) = exact.get(&key) {
-            text.replace_range(..end, &Spec { version: Some(version.clone()), ..spec }.to_string());
-        }
-    }
+    select.for_runtimes().into_iter().flatten().for_each(|value| pin(&mut value.spec, &exact));
     Ok(settings)
+}
+
+/// `exact` has the true version for each runtime and version as it was typed.
+fn pin(spec: &mut Spec, exact: &BTreeMap<(String, String), String>) {
+    let key = (spec.runtime.clone(), spec.version.clone().unwrap_or_default().to_lowercase());
+    spec.version = exact.get(&key).cloned().or(spec.version.take());
 }
 
 /// The numbers that the release must start with, which are none for `latest`. `None` if `version` names one release.

@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 use crate::platform;
-use crate::support::{assets, last_words, loopback};
+use crate::support::{assets, loopback, output_tail};
 
 /// The browser's threads finish with a request in this time, and would otherwise do so in the next guest's turn.
 const SETTLING: Duration = Duration::from_micros(500);
@@ -64,7 +64,7 @@ fn start_browser(words: &[String], address: &str, end: Sender<Ending>) -> Result
     // It waits for the orphans too, so that none lingers in the list of processes.
     std::thread::spawn(move || {
         for (_, status) in std::iter::from_fn(platform::wait_for_any).filter(|(ended, _)| *ended == pid) {
-            end.send(Err(anyhow!("the browser {}", last_words::ending(status)))).ok();
+            end.send(Err(anyhow!("the browser {}", output_tail::ending(status)))).ok();
         }
     });
     Ok(())

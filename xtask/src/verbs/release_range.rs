@@ -7,7 +7,7 @@ use wasmgauge_harness::{Spec, version_order};
 
 use crate::pipeline::Resources;
 use crate::plan::PlannedRun;
-use crate::plan::settings::Settings;
+use crate::plan::settings::{RuntimeChoice, Settings};
 
 /// The releases of one runtime in one mode, on one variant.
 pub struct ReleaseRange {
@@ -28,9 +28,10 @@ impl ReleaseRange {
             select.variant.push(resources.catalog.preset(select.preset.as_deref())?.variants[0].clone());
         }
         // One made-up release stands for those that are not known yet, and cannot fill several shards.
-        let mut rehearsal = settings.clone();
-        (rehearsal.select.runtime, rehearsal.sampling.shard) = (vec![format!("{spec}=.")], None);
-        PlannedRun::new(resources.catalog, &rehearsal)?;
+        let mut dry_run = settings.clone();
+        let made_up = RuntimeChoice { spec: spec.clone(), path: Some(".".to_owned()) };
+        (dry_run.select.runtime, dry_run.sampling.shard) = (vec![made_up], None);
+        PlannedRun::new(resources.catalog, &dry_run)?;
         Ok(Self { spec, settings })
     }
 
@@ -63,7 +64,7 @@ impl ReleaseRange {
     /// The settings that measure `versions` in one run.
     pub fn of(&self, versions: &[&String]) -> Settings {
         let mut settings = self.settings.clone();
-        let spec = |version: &&String| Spec { version: Some((*version).clone()), ..self.spec.clone() }.to_string();
+        let spec = |version: &&String| Spec { version: Some((*version).clone()), ..self.spec.clone() }.into();
         settings.select.runtime = versions.iter().map(spec).collect();
         settings
     }

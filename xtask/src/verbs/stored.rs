@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use glob::Pattern;
 use wasmgauge_harness::run::{MANIFEST_FILE, Run};
-use wasmgauge_harness::{Analysis, Format, Selection, Spec, View};
+use wasmgauge_harness::{Analysis, Format, Measure, Selection, Spec, View};
 
 use super::Common;
 use crate::catalog::Catalog;
@@ -89,8 +89,8 @@ impl Filter {
 fn analyse(run: &Run, selection: &Selection, format: Format) -> Result<Analysis> {
     let analysis = Analysis::new(run, selection)?;
     // A table for the terminal has the run's own warnings among its notes.
-    let is_news = |warning: &&String| format != Format::Text || !run.manifest.warnings.contains(warning);
-    analysis.warnings().iter().filter(is_news).for_each(|warning| progress::warn(warning));
+    let warnings = if format == Format::Text { analysis.warnings_of_results() } else { analysis.warnings() };
+    warnings.iter().for_each(|warning| progress::warn(&warning.to_string()));
     Ok(analysis)
 }
 
@@ -106,13 +106,13 @@ pub fn latest(common: &Common) -> Result<PathBuf> {
 }
 
 /// Makes the run that was just written the latest one, and prints a table of it.
-pub fn present(common: &Common, folder: &Path, view: View, format: Format) -> Result<Analysis> {
+pub fn present(common: &Common, folder: &Path, view: View, measures: &[Measure], format: Format) -> Result<Analysis> {
     // A cache that cannot be written to must not hide a finished run.
     xshell::Shell::new()?
         .write_file(common.cache_dir()?.join(LATEST), folder.canonicalize()?.as_os_str().as_encoded_bytes())
         .ok();
     progress::say(&format!("the run is in {}", folder.display()));
     let analysis = analyse(&Run::open(folder)?, &Selection::default(), format)?;
-    super::print(&analysis.table(view, false).render(format))?;
+    super::print(&analysis.table_of_measures(view, measures, false)?.render(format))?;
     Ok(analysis)
 }

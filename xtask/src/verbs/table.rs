@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use wasmgauge_harness::View;
+use wasmgauge_harness::{Measure, View};
 
 use super::stored::Filter;
 use super::{Common, Layout, Outcome};
@@ -15,6 +15,9 @@ pub struct Args {
     /// Which table to print
     #[arg(long, default_value = "cells", ignore_case = true)]
     view: View,
+    /// Show this measure, in the views cells, tests and measures; repeats
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    measure: Vec<Measure>,
     #[command(flatten)]
     layout: Layout,
     /// Set the study's own figures beside ours
@@ -26,5 +29,5 @@ pub struct Args {
 
 pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
     let analysis = args.filter.analyse(common, args.run.as_deref(), args.layout.format)?;
-    args.layout.print(analysis.table(args.view, args.published)).map(|()| Outcome::Done)
+    args.layout.print(analysis.table_of_measures(args.view, &args.measure, args.published)?).map(|()| Outcome::Done)
 }

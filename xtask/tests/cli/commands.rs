@@ -47,6 +47,14 @@ fn only_the_time_between_the_markers_counts() {
 }
 
 #[test]
+fn a_commands_time_is_its_own_and_includes_its_sleep() {
+    let place = Place::new();
+    place.compile("nap", "#include <unistd.h>\nint main(void) { return usleep(200000); }");
+    let row = bench(&place, &["wasmtime"], "--wasm nap.wasm").exits(0).row("runtime=wasmtime");
+    assert!(number(&row, "nanos") > 190e6, "{row:?}");
+}
+
+#[test]
 fn the_guest_has_its_variables_on_every_runtime_and_a_secret_is_not_stored() {
     let place = Place::new();
     let source = "#include <stdio.h>\n#include <stdlib.h>\nint main(void) { \

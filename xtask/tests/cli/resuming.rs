@@ -8,14 +8,14 @@ use crate::common::{Place, Ran};
 const BENCH: &str =
     "bench --runtime wasmtime --suite mixed --variant lime1 --rounds 12 --jobs 1 --out run --format csv";
 
-fn done_rows(place: &Place) -> usize {
-    place.read("run/samples.csv").matches(",done,").count()
+fn finished_blocks(place: &Place) -> usize {
+    place.read("run/blocks.csv").lines().skip(1).count()
 }
 
 fn interrupt(place: &Place, signal: &str) {
     let mut child = place.command(BENCH).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let before = done_rows(place);
-    while done_rows(place) < before + 7 {
+    let before = finished_blocks(place);
+    while finished_blocks(place) < before + 7 {
         assert!(child.try_wait().unwrap().is_none(), "the run ended too soon");
         std::thread::sleep(Duration::from_millis(5));
     }
@@ -29,7 +29,7 @@ fn the_same_command_finishes_a_killed_run_and_no_other_does() {
     interrupt(&place, "INT");
     interrupt(&place, "KILL");
     let kept = place.read("run/samples.csv");
-    place.write("run/samples.csv", format!("{kept}9,2,1,native,sort,meas"));
+    place.write("run/samples.csv", format!("{kept}9,1,native,sort,ti"));
     place.run("table run").exits(0).says("unfinished");
 
     place.run(&BENCH.replace("12", "13")).exits(2).says("--rounds was 12, and is now 13");
@@ -41,7 +41,7 @@ fn the_same_command_finishes_a_killed_run_and_no_other_does() {
 
     place.run(BENCH).exits(0).says("resuming").row("runtime=wasmtime status=ok tests=5");
     assert!(place.read("run/samples.csv").starts_with(&kept));
-    assert_eq!(done_rows(&place), 12 * 5, "no finished test is measured twice");
+    assert_eq!(finished_blocks(&place), 12 * 5, "no finished test is measured twice");
     assert_eq!(place.read("run/failures.csv").lines().count(), 1);
 
     place.run(BENCH).exits(2).says("holds a finished run");
@@ -58,7 +58,7 @@ fn a_full_disk_stops_the_run_and_loses_nothing() {
     place.run("build --runtime wasmtime --suite mixed --variant lime1").exits(0);
     let limited = format!("trap '' XFSZ; ulimit -f 60; exec {} {BENCH}", env!("CARGO_BIN_EXE_wasmgauge"));
     Ran::of(place.program("sh").args(["-c", &limited])).exits(1).says("the same command goes on");
-    assert!((1..60).contains(&done_rows(&place)));
+    assert!((1..60).contains(&finished_blocks(&place)));
     place.run(BENCH).exits(0).row("runtime=wasmtime status=ok tests=5");
-    assert_eq!(done_rows(&place), 12 * 5);
+    assert_eq!(finished_blocks(&place), 12 * 5);
 }

@@ -86,7 +86,10 @@ impl Place {
 
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.folder.path()).env("WASMGAUGE_SOURCES", "packages").env("WASMGAUGE_CACHE_DIR", cache());
+        command
+            .current_dir(self.folder.path())
+            .env("WASMGAUGE_SOURCES", "packages")
+            .env("WASMGAUGE_CACHE_DIR", cache());
         let of_machine = std::env::var_os("PATH").unwrap_or_default();
         let path = self.tools.iter().cloned().chain(std::env::split_paths(&of_machine));
         command.env("PATH", std::env::join_paths(path).unwrap());

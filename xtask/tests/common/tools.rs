@@ -53,7 +53,8 @@ fn from_pypi(package: &str, folder: &Path) -> duct::Expression {
 }
 
 fn from_conda_forge(packages: &[&str], folder: &Path) -> duct::Expression {
-    let start = ["create", "--yes", "--override-channels", "--channel=conda-forge", "--prefix", folder.to_str().unwrap()];
+    let start =
+        ["create", "--yes", "--override-channels", "--channel=conda-forge", "--prefix", folder.to_str().unwrap()];
     duct::cmd("micromamba", start.iter().chain(packages))
         .env("MAMBA_ROOT_PREFIX", folder.with_extension("packages"))
         .env("MAMBA_REGISTER_ENVS", "false")

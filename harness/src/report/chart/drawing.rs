@@ -5,8 +5,8 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use super::scale::Scale;
+use crate::quantity::Estimate;
 use crate::report::template::render;
-use crate::stats::Estimate;
 use crate::words::shortened;
 
 const LEAST_WIDTH: f64 = 400.0;
@@ -98,7 +98,7 @@ impl Point {
     fn mark(&self, along: f64, place: impl Fn(f64) -> f64) -> Mark {
         let across = self.estimate.map(|Estimate { value, interval }| {
             let (low, high) = interval.unwrap_or((value, value));
-            [value, low, high].map(|it| place(it).round() as i32)
+            [value, low, high].map(|it| place(it.0).round() as i32)
         });
         let [label, detail] = [&self.label, &self.detail].map(|words| shortened(words, MOST_LETTERS));
         Mark { label, detail, figure: self.figure.clone(), emphasis: self.emphasis, along: along as i32, across }

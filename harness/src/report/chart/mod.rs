@@ -8,15 +8,14 @@ use anyhow::Result;
 pub use drawing::Chart;
 use drawing::{Emphasis, FEW, Frame, Point};
 
-use crate::analysis::{Analysis, CellResult, Verdict};
+use crate::analysis::{Analysis, CellResult, RankedRelease, Verdict};
 use crate::compare::Comparison;
 use crate::note::{Note, Sign};
-use crate::stats::Estimate;
-use crate::table::ratio;
+use crate::quantity::{Estimate, Ratio};
 use crate::views::history::{self, Step};
-use crate::views::study::{effects, rank_text};
+use crate::views::study::effects;
 use crate::views::trends::{Trend, trends};
-use crate::words::{distinct, group_by, percent};
+use crate::words::{distinct, group_by};
 
 /// The ranking, each runtime's trend and the effect of each variant, as far as the run has them.
 pub fn charts(analysis: &Analysis) -> Result<Vec<Chart>> {
@@ -65,20 +64,20 @@ fn changes(name: &str, title: &str, caption: Vec<String>) -> Frame {
 }
 
 fn change(label: String, detail: String, change: Estimate, verdict: Verdict) -> Point {
-    let emphasis = if verdict.is_step() { Emphasis::Strong } else { Emphasis::Plain };
-    Point { label, detail, figure: percent(change.value), estimate: Some(change), emphasis }
+    let emphasis = if verdict.is_change() { Emphasis::Strong } else { Emphasis::Plain };
+    Point { label, detail, figure: change.value.as_change(), estimate: Some(change), emphasis }
 }
 
 pub(super) fn ranking(analysis: &Analysis) -> Result<Option<Chart>> {
     let mut ranking = analysis.ranking();
-    ranking.retain(|(best, _)| best.result.slowdown.is_some());
-    let has_ranked = ranking.iter().any(|(_, rank)| rank.is_some());
-    let points = ranking.iter().map(|(best, rank)| {
+    ranking.retain(|it| it.best.result.slowdown.is_some());
+    let has_ranked = ranking.iter().any(|it| it.ranks.is_some());
+    let points = ranking.iter().map(|RankedRelease { best, ranks }| {
         let (name, estimate) = (best.result.marked_release(), best.result.slowdown);
-        let figure = estimate.map(|it| ratio(it.value)).unwrap_or_default();
-        match rank {
-            Some(rank) => Point {
-                label: format!("{}. {name}", rank_text(*rank)),
+        let figure = estimate.map(|it| it.value.to_string()).unwrap_or_default();
+        match ranks {
+            Some(ranks) => Point {
+                label: format!("{}. {name}", ranks.label()),
                 detail: best.build(),
                 figure,
                 estimate,
@@ -94,7 +93,7 @@ pub(super) fn ranking(analysis: &Analysis) -> Result<Option<Chart>> {
             },
         }
     });
-    let cells: Vec<&CellResult> = ranking.iter().map(|(best, _)| &best.result).collect();
+    let cells: Vec<&CellResult> = ranking.iter().map(|it| &it.best.result).collect();
     let is_every_cell = analysis.runtime_cells().count() == cells.len();
     let title = if is_every_cell { "Slowdown" } else { "Slowdown of the newest releases, by best build" };
     let frame = slowdowns(analysis, "ranking", title.to_owned(), &cells);
@@ -107,8 +106,8 @@ pub(super) fn pattern(analysis: &Analysis) -> Result<Option<Chart>> {
     let widest = cells.iter().max_by_key(|cell| cell.label().len()).map(|cell| Point {
         label: cell.marked_release(),
         detail: cell.marked_variant(),
-        figure: ratio(1.0),
-        estimate: Some(Estimate { value: 1.0, interval: None }),
+        figure: Ratio::ONE.to_string(),
+        estimate: Some(Estimate { value: Ratio::ONE, interval: None }),
         ..Point::default()
     });
     let mut frame = slowdowns(analysis, "selection", "Slowdown (lower is better)".to_owned(), &cells);
@@ -119,7 +118,7 @@ pub(super) fn pattern(analysis: &Analysis) -> Result<Option<Chart>> {
 
 pub(super) fn features(analysis: &Analysis) -> Result<Option<Chart>> {
     let mut effects = effects(analysis);
-    effects.sort_by(|a, b| a.change.value.total_cmp(&b.change.value));
+    effects.sort_by_key(|effect| effect.change.value);
     let plain = distinct(effects.iter().map(|effect| effect.plain.variant()));
     let points = group_by(&effects, |it| it.cell.variant()).into_iter().flat_map(|group| group.1).map(|it| {
         let against = if plain.len() > 1 { format!(" against {}", it.plain.variant()) } else { String::new() };
@@ -138,7 +137,7 @@ pub(super) fn comparison(comparison: &Comparison) -> Result<Option<Chart>> {
     let judged = comparison.judged();
     let points = judged.iter().map(|it| change(it.head.marked_release(), it.detail(), it.change, it.verdict));
     let cells: Vec<&CellResult> = judged.iter().flat_map(|it| [it.base, it.head]).collect();
-    let frame = changes("comparison", comparison.measure(), caption(&comparison.runs, &cells));
+    let frame = changes("comparison", comparison.subject(), caption(&comparison.runs, &cells));
     drawing::rows(&frame, &points.collect::<Vec<_>>())
 }
 
@@ -169,12 +168,12 @@ fn releases(analysis: &Analysis, name: &str, steps: &[Step]) -> Result<Option<Ch
 fn release(step: &Step, is_among_few: bool) -> Point {
     let emphasis = match step.verdict {
         _ if step.is_doubtful => Emphasis::Doubtful,
-        Some(verdict) if verdict.is_step() => Emphasis::Strong,
+        Some(verdict) if verdict.is_change() => Emphasis::Strong,
         _ => Emphasis::Plain,
     };
     let figure = match step.change {
-        _ if is_among_few => step.cell.slowdown.map(|it| ratio(it.value)),
-        change => change.filter(|_| emphasis == Emphasis::Strong).map(|it| percent(it.value)),
+        _ if is_among_few => step.cell.slowdown.map(|it| it.value.to_string()),
+        change => change.filter(|_| emphasis == Emphasis::Strong).map(|it| it.value.as_change()),
     };
     Point {
         label: format!("{}{}", step.cell.cell.version, step.cell.marks()),

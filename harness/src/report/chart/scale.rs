@@ -1,6 +1,6 @@
 //! The axis of a chart. `script/scale.js` does the same for the charts that a reader selects.
 
-use crate::stats::Estimate;
+use crate::quantity::{Estimate, Ratio};
 
 /// Ratios that span more than this factor get a logarithmic axis, so that an interpreter does not flatten the rest.
 const MOST_LINEAR_SPAN: f64 = 12.0;
@@ -15,9 +15,9 @@ impl Scale {
     pub fn new(estimates: impl IntoIterator<Item = Estimate>) -> Self {
         let (mut low, mut high) = (1.0_f64, 1.0_f64);
         for Estimate { value, interval } in estimates {
-            let ends = interval.unwrap_or((value, value));
+            let (Ratio(from), Ratio(to)) = interval.unwrap_or((value, value));
             // One wild interval must not squeeze all the others.
-            (low, high) = (low.min(ends.0.max(value / 2.0)), high.max(ends.1.min(2.0 * value)));
+            (low, high) = (low.min(from.max(value.0 / 2.0)), high.max(to.min(2.0 * value.0)));
         }
         let is_logarithmic = high / low > MOST_LINEAR_SPAN;
         Self { ticks: if is_logarithmic { powers(low, high) } else { round_steps(low, high) }, is_logarithmic }

@@ -2,11 +2,11 @@
 
 use crate::analysis::{Analysis, Verdict};
 use crate::compare::Comparison;
-use crate::stats::Estimate;
+use crate::quantity::Estimate;
 use crate::views::history::Step;
 use crate::views::study::{Effect, effects};
 use crate::views::trends::Trend;
-use crate::words::{group_by, list, percent};
+use crate::words::{group_by, list};
 
 pub(crate) fn of_trends(trends: &[Trend]) -> Vec<String> {
     let (doubtful, sound): (Vec<&Trend>, Vec<&Trend>) = trends.iter().partition(|trend| trend.is_doubtful);
@@ -38,10 +38,10 @@ fn of_trend(trend: &Trend) -> String {
 }
 
 fn largest_step(steps: &[Step]) -> Option<String> {
-    let real = steps[1..].iter().filter(|step| !step.is_doubtful && step.verdict.is_some_and(Verdict::is_step));
+    let real = steps[1..].iter().filter(|step| !step.is_doubtful && step.verdict.is_some_and(Verdict::is_change));
     let changes = real.filter_map(|step| Some((&step.cell.cell.version, step.change?.value)));
-    let (version, change) = changes.max_by(|a, b| a.1.ln().abs().total_cmp(&b.1.ln().abs()))?;
-    (steps.len() > 2).then(|| format!(" Its largest step came with {version} ({}).", percent(change)))
+    let (version, change) = changes.max_by_key(|(_, change)| change.distance_from_one())?;
+    (steps.len() > 2).then(|| format!(" Its largest step came with {version} ({}).", change.as_change()))
 }
 
 /// What each variant changes against a plainer one, in each release.
@@ -75,8 +75,8 @@ fn on_part(name: String, part: Option<String>) -> String {
 /// As in `faster on a 1 (-9.0%); no change on b 2`.
 fn by_verdict(changes: &[(String, Estimate, Verdict)]) -> String {
     let clause = |verdict: Verdict| {
-        let with_size = |(name, change, _): &(String, Estimate, Verdict)| match verdict.is_step() {
-            true => format!("{name} ({})", percent(change.value)),
+        let with_size = |(name, change, _): &(String, Estimate, Verdict)| match verdict.is_change() {
+            true => format!("{name} ({})", change.value.as_change()),
             false => name.clone(),
         };
         let named: Vec<String> = changes.iter().filter(|it| it.2 == verdict).map(with_size).collect();

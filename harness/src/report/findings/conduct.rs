@@ -1,27 +1,28 @@
 //! How the run went: what its cells cost, how they were measured, and which had trouble.
 
-use crate::analysis::{Analysis, CellResult, Core};
+use crate::analysis::{Analysis, CellResult, CoreState};
+use crate::measure::Measure;
+use crate::quantity::Amount;
 use crate::run::{Method, Status};
-use crate::table::{Value, ratio};
+use crate::table::Value;
 use crate::words::{count, distinct, list};
 
-/// Costs have no interval, so these give ranges and name no winner.
+/// The range of each cost among the cells. It names no winner.
 pub(crate) fn costs(analysis: &Analysis) -> Vec<String> {
-    let range = |words: &str, cost: fn(&CellResult) -> Option<Value>| {
-        let mut costs: Vec<Value> =
-            analysis.runtime_cells().filter(|it| it.slowdown.is_some()).filter_map(cost).collect();
-        costs.sort_by(|a, b| a.number().unwrap_or(0.0).total_cmp(&b.number().unwrap_or(0.0)));
-        let ends = distinct([costs.first()?.for_people(), costs.last()?.for_people()]);
-        Some(format!("{words} {}.", ends.join(" to ")))
+    let range = |(words, measure): (&str, Measure)| {
+        let measured = analysis.runtime_cells().filter(|it| it.slowdown.is_some());
+        let costs: Vec<Amount> = measured.filter_map(|it| Some(it.of_module.get(&measure)?.value)).collect();
+        let ends = [costs.iter().min()?, costs.iter().max()?].map(|&end| Value::of(measure, end).for_people());
+        Some(format!("{words} {}.", distinct(ends).join(" to ")))
     };
     let ranges = [
-        range("Compiling ahead of time takes", |it| Some(Value::Nanos(it.cell.compile_nanos? as f64))),
-        range("Starting takes", |it| it.startup_nanos.map(Value::Nanos)),
-        range("Memory peaks at", |it| it.peak_bytes.map(Value::Bytes)),
-        range("Loading the module takes", |it| it.load_nanos.map(Value::Nanos)),
-        range("Running it takes", |it| it.run_nanos.map(Value::Nanos)),
+        ("Compiling ahead of time takes", Measure::Compile),
+        ("Starting takes", Measure::Startup),
+        ("Memory peaks at", Measure::Memory),
+        ("Loading the module takes", Measure::Load),
+        ("Running it takes", Measure::Run),
     ];
-    let sentences: Vec<String> = ranges.into_iter().flatten().collect();
+    let sentences: Vec<String> = ranges.into_iter().filter_map(range).collect();
     Vec::from_iter((!sentences.is_empty()).then(|| sentences.join(" ")))
 }
 
@@ -37,15 +38,15 @@ pub(crate) fn method(analysis: &Analysis) -> Vec<String> {
         Method::Imported => "Another tool measured these results, and wasmgauge imported them.".to_owned(),
     };
     let controls = analysis.cells().iter().filter(|cell| cell.is_control());
-    let readings: Vec<String> = controls.filter_map(|cell| Some(ratio(cell.slowdown?.value))).collect();
+    let readings: Vec<String> = controls.filter_map(|cell| Some(cell.slowdown?.value.to_string())).collect();
     let control =
         format!("The control is a second native process, whose true slowdown is 1. It reads {}.", list(&readings));
     [Some(how), cores(analysis), (!readings.is_empty()).then_some(control)].into_iter().flatten().collect()
 }
 
 fn cores(analysis: &Analysis) -> Option<String> {
-    let cores: Vec<Core> = analysis.runtime_cells().filter_map(|cell| cell.core).collect();
-    let quiet = cores.iter().filter(|core| **core == Core::Quiet).count();
+    let cores: Vec<CoreState> = analysis.runtime_cells().filter_map(|cell| cell.core).collect();
+    let quiet = cores.iter().filter(|core| **core == CoreState::Quiet).count();
     match cores.len() {
         0 if analysis.manifest.plan.method == Method::Imported => None,
         0 => Some("Nothing watched for a neighbour on the same physical core, so another run may differ by more than these intervals.".to_owned()),

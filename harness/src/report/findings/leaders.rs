@@ -2,12 +2,11 @@
 
 use crate::analysis::{Analysis, Best, CellResult, Choice};
 use crate::run::Status;
-use crate::table::ratio;
 use crate::words::list;
 
 pub(crate) fn leaders(analysis: &Analysis) -> Vec<String> {
     let ranking = analysis.ranking();
-    let ranked: Vec<&Best> = ranking.iter().filter(|(_, rank)| rank.is_some()).map(|(best, _)| best).collect();
+    let ranked: Vec<&Best> = ranking.iter().filter(|it| it.ranks.is_some()).map(|it| &it.best).collect();
     let Some(&first) = ranked.first() else {
         return vec!["No runtime has a result for every test, so none is ranked.".to_owned()];
     };
@@ -38,7 +37,7 @@ pub(crate) fn leaders(analysis: &Analysis) -> Vec<String> {
     if analysis.releases().len() > ranking.len() {
         sentences.push("Only each runtime's newest release is ranked.".to_owned());
     }
-    let unranked: Vec<String> = ranking[ranked.len()..].iter().map(|(best, _)| best.result.release()).collect();
+    let unranked: Vec<String> = ranking[ranked.len()..].iter().map(|it| it.best.result.release()).collect();
     if !unranked.is_empty() {
         sentences.push(format!("Not ranked, for want of a result in every test: {}.", list(unranked)));
     }
@@ -54,7 +53,7 @@ fn lead(first: &CellResult, next: &CellResult) -> &'static str {
 }
 
 fn named_with_figure(cell: &CellResult) -> String {
-    format!("{} ({})", cell.marked_release(), cell.slowdown.map(|it| ratio(it.value)).unwrap_or_default())
+    format!("{} ({})", cell.marked_release(), cell.slowdown.map(|it| it.value.to_string()).unwrap_or_default())
 }
 
 /// Words that follow a release's name, such as `takes 2.03 times the time of native (1.99 to 2.07) on the build lime1`.
@@ -67,10 +66,10 @@ fn figure(analysis: &Analysis, best: &Best) -> String {
     let Some(slowdown) = best.result.slowdown.filter(|_| !best.result.is_reference) else {
         return format!("is the reference{build}, since the run has no native build");
     };
-    let interval = slowdown.interval.map(|(low, high)| format!(" ({} to {})", ratio(low), ratio(high)));
+    let interval = slowdown.interval.map(|(low, high)| format!(" ({low} to {high})"));
     format!(
         "takes {} times the time of {}{}{build}",
-        ratio(slowdown.value),
+        slowdown.value,
         analysis.reference(),
         interval.unwrap_or_default()
     )
@@ -90,8 +89,7 @@ fn on_common_build(analysis: &Analysis, leader: &Best) -> Option<String> {
     }
     let variants = releases.first()?.cells.iter().map(|cell| on(cell.variant()));
     let mut cells = variants.into_iter().find(|cells| cells.len() == releases.len())?;
-    let value = |cell: &CellResult| cell.slowdown.map_or(f64::INFINITY, |it| it.value);
-    cells.sort_by(|a, b| value(a).total_cmp(&value(b)));
+    cells.sort_by_key(|cell| cell.slowdown.map(|it| it.value));
     let lowest = cells[0].slowdown.filter(|it| it.interval.is_some())?;
     cells.retain(|cell| !cell.slowdown.is_some_and(|it| it.is_apart_from(&lowest)));
     let outcome = match cells[..] {

@@ -1,6 +1,6 @@
 // Copies what a table shows, for a spreadsheet.
 
-import { announce, headingsOf, rowsOf } from './dom.js';
+import { announce, headingsOf, rowsOf } from '#dom';
 
 /**
  * A spreadsheet would run text that starts like a formula, and take a leading quote for the start of a long field.

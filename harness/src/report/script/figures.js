@@ -1,9 +1,9 @@
 // Shows the figures of other tests, or against another cell. All of them come with the page, from `controls.rs`.
 
-import { blockOf, headingsOf, one, placeOf, rowsOf } from './dom.js';
-import { showColumn } from './filter.js';
-import { hasOtherFigures, nameOfBase, nameOfTests } from './view.js';
-/** @import { View } from './view.js' */
+import { blockOf, headingsOf, one, placeOf, rowsOf } from '#dom';
+import { showColumn } from '#filter';
+import { hasOtherFigures, nameOfBase, nameOfTests } from '#view';
+/** @import { View } from '#view' */
 
 /** @typedef {{ value: number, interval?: [number, number] }} Estimate */
 /**

@@ -1,8 +1,8 @@
 // Hides the rows, columns and charts that the reader has not selected.
 
-import { all, blockOf, headingsOf, one, rowsOf } from './dom.js';
-import { controls } from './view.js';
-/** @import { View } from './view.js' */
+import { all, blockOf, headingsOf, one, rowsOf } from '#dom';
+import { controls } from '#view';
+/** @import { View } from '#view' */
 
 const familyOfTest = new Map(
   all(controls, 'optgroup option', HTMLOptionElement).map((it) => [it.value, it.closest('optgroup')?.label ?? '']),

@@ -1,14 +1,14 @@
 // Joins the controls, the address and the page. Without this script, the page shows every result as it was written.
 
-import { copyTable } from './copy.js';
-import { all, blockOf, headingsOf, one, placeOf } from './dom.js';
-import { figures, labelAsUnchanged, refigureCells, refigureHeat } from './figures.js';
-import { filterCharts, filterTable } from './filter.js';
-import { catchUp, putOff } from './pending.js';
-import { saveChart } from './save.js';
-import { drawSelection } from './selection.js';
-import { sortTable } from './sort.js';
-import { addressOf, controls, hasOtherFigures, readAddress, readControls, sectionInAddress } from './view.js';
+import { copyTable } from '#copy';
+import { all, blockOf, headingsOf, one, placeOf } from '#dom';
+import { figures, labelAsUnchanged, refigureCells, refigureHeat } from '#figures';
+import { filterCharts, filterTable } from '#filter';
+import { catchUp, putOff } from '#pending';
+import { saveChart } from '#save';
+import { drawSelection } from '#selection';
+import { sortTable } from '#sort';
+import { addressOf, controls, hasOtherFigures, readAddress, readControls, sectionInAddress } from '#view';
 
 const tables = all(document, 'table', HTMLTableElement);
 const cells = one(document, '[data-id=cells]', HTMLTableElement);

@@ -1,6 +1,6 @@
 // Saves a chart as a file. It has light colours in any mode, since those are in the chart itself.
 
-import { one } from './dom.js';
+import { one } from '#dom';
 
 /** Sharp enough for a slide. */
 const PIXELS_PER_UNIT = 3;

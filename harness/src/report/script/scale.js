@@ -1,6 +1,6 @@
 // The axis of the reader's own chart, by the rules of `chart/scale.rs`.
 
-/** @import { Estimate } from './figures.js' */
+/** @import { Estimate } from '#figures' */
 
 /**
  * @param {number} step

@@ -1,11 +1,11 @@
 // Draws the cells that the reader has selected, with copies of the parts of a chart that comes with the page.
 
-import { all, one, placeOf, rowsOf } from './dom.js';
-import { figureOf, ratio } from './figures.js';
-import { scaleOf } from './scale.js';
-import { isFiltered, nameOfBase, nameOfTests } from './view.js';
-/** @import { Estimate } from './figures.js' */
-/** @import { View } from './view.js' */
+import { all, one, placeOf, rowsOf } from '#dom';
+import { figureOf, ratio } from '#figures';
+import { scaleOf } from '#scale';
+import { isFiltered, nameOfBase, nameOfTests } from '#view';
+/** @import { Estimate } from '#figures' */
+/** @import { View } from '#view' */
 
 /** @typedef {Estimate & { label: string, detail: string }} Bar */
 

@@ -1,6 +1,6 @@
 // Puts a table's rows in the order of a column.
 
-import { headingsOf, rowsOf } from './dom.js';
+import { headingsOf, rowsOf } from '#dom';
 
 const collator = new Intl.Collator('en', { numeric: true });
 /** @type {WeakMap<HTMLTableElement, HTMLTableRowElement[]>} */

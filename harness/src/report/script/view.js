@@ -1,6 +1,6 @@
 // What the reader has selected, as the controls and the address hold it.
 
-import { all, one } from './dom.js';
+import { all, one } from '#dom';
 
 /**
  * @typedef {object} View

@@ -1,30 +1,34 @@
-//! A suite's own benchmark mode, as the study ran it: a process a sample, each trusted for its own time.
+//! A suite's own benchmark mode, as the published study ran it. Each sample is one process, which prints its own time.
+//!
+//! It adds nothing to the timed code. It cannot see a wrong output, a neighbour, or time that other processes took.
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
-use wasmgauge_harness::run::FailureKind::{Clock, Output};
-use wasmgauge_harness::run::Test;
+use anyhow::{Result, bail};
+use wasmgauge_harness::Warning;
+use wasmgauge_harness::run::FailureKind::Output;
+use wasmgauge_harness::run::{Span, Test};
 
+use crate::measure::batch::{Batch, check_clock};
 use crate::measure::cell::{Limits, ReadyCell};
-use crate::measure::finding::Finding;
-use crate::measure::lookout::Watch;
-use crate::measure::sampler::{Arrangement, Batch, Costs, Guest, Sampler, Turn};
+use crate::measure::probe::ProbeLog;
+use crate::measure::sampler::{Guest, Placement, Sampler, Turn};
 use crate::support::fault::Fault;
-use crate::support::last_words;
-use crate::support::process::Conditions;
+use crate::support::output_tail;
+use crate::support::process::RunOptions;
 
 pub struct BenchmarkModeSampler<'a> {
     pub tests: Vec<Test>,
     pub iterations: u64,
-    /// The unit of the time that a program prints.
+    /// How many of the units that a program prints its time in make a nanosecond.
     pub units_per_nano: u64,
     pub limits: Limits<'a>,
 }
 
+/// One cell's programs: one for each test.
 struct Programs<'a> {
     sampler: &'a BenchmarkModeSampler<'a>,
     cell: &'a ReadyCell,
@@ -36,20 +40,21 @@ impl Sampler for BenchmarkModeSampler<'_> {
     }
 
     /// The tables say by themselves that this method checks nothing.
-    fn findings(&self) -> Vec<Finding> {
+    fn warnings(&self) -> Vec<Warning> {
         Vec::new()
     }
 
-    fn arrangement(&self) -> Arrangement {
-        Arrangement::Unpinned
+    fn placement(&self) -> Placement {
+        Placement::Unpinned
     }
 
-    fn sweeps(&self, _test: usize) -> u64 {
+    fn turns_per_round(&self, _test: usize) -> u64 {
         1
     }
 
-    /// About what an iteration of one of libsodium's tests takes, on average.
-    fn cost(&self, _cell: &ReadyCell, _test: usize) -> Duration {
+    /// About what a whole process takes. An iteration of one of libsodium's tests takes about 50 ms on average, and the
+    /// time of one more stands for the rest of the process.
+    fn expected_time(&self, _cell: &ReadyCell, _test: usize) -> Duration {
         Duration::from_millis(50 * (1 + self.iterations))
     }
 
@@ -59,24 +64,19 @@ impl Sampler for BenchmarkModeSampler<'_> {
 }
 
 impl Guest for Programs<'_> {
-    fn turn(&mut self, test: usize, _watch: &mut Watch) -> Result<Turn> {
+    fn turn(&mut self, test: usize, _probe: &mut ProbeLog) -> Result<Turn> {
         let &BenchmarkModeSampler { iterations, units_per_nano, limits, .. } = self.sampler;
         let home = limits.cache.scratch()?;
         let command = self.cell.launches[test].command(home.path())?;
         page_in(&command.words);
-        let finished = command.run(Conditions::new(limits.timeout, home.path()))?;
+        let finished = command.run(RunOptions::new(limits.timeout, home.path()))?;
         let printed = io::read_to_string(finished.stdout()?).unwrap_or_default();
         let Some(each) = printed.lines().rev().find_map(|line| line.trim().parse::<u64>().ok()) else {
-            bail!(Fault::new(Output, format!("printed no time{}", last_words::quote(&printed))));
+            bail!(Fault::new(Output, format!("printed no time{}", output_tail::quote(&printed))));
         };
-        let (nanos, wall_nanos) = (each.saturating_mul(iterations) / units_per_nano, finished.wall.as_nanos() as u64);
-        let untrue = || Fault::new(Clock, format!("reported {nanos} ns for a process of {wall_nanos} ns"));
-        ensure!((1..=wall_nanos).contains(&nanos), untrue());
-        Ok(Turn { warm_up: None, batch: Batch { iterations, nanos, own_nanos: None, wall_nanos } })
-    }
-
-    fn costs(&mut self) -> Result<Costs> {
-        Ok(Costs::default())
+        let elapsed = Duration::from_nanos(each.saturating_mul(iterations) / units_per_nano);
+        check_clock(elapsed, finished.wall)?;
+        Ok(Batch { iterations, span: Span { elapsed, withheld: None }, wall: finished.wall }.into())
     }
 }
 

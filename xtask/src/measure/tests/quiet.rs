@@ -1,10 +1,10 @@
 use std::time::Duration;
 
-use wasmgauge_harness::compare::{self, Options};
+use wasmgauge_harness::compare::{self, Gate, Options};
 use wasmgauge_harness::{Format, View};
 
 use super::script::{Core, Measured, Neighbour, Script, records};
-use crate::measure::sampler::Arrangement;
+use crate::measure::sampler::Placement;
 
 /// The idle values of CPUs with four and with six integer units.
 const CPUS: [f64; 2] = [1.1, 0.72];
@@ -21,7 +21,7 @@ fn assert_quiet_and_true(measured: &Measured) {
         assert!((measured.number(cell, "slowdown") / truth - 1.0).abs() < 0.005 && measured.holds(cell, truth));
         assert!(measured.number(cell, "high") / measured.number(cell, "low") < 1.02);
     }
-    assert_eq!(measured.analysis.warnings(), [""; 0]);
+    assert_eq!(measured.analysis.warnings(), []);
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_core_that_is_always_busy_is_never_called_quiet() {
             let measured = Script { remembered_idle, wait: Duration::from_secs(1), ..script }.measure();
             assert_eq!([measured.get("touchy", "core"), measured.get("touchy", "quiet_tests")], ["shared", "0"]);
             assert!((1000..1005).contains(&measured.waited.as_millis()), "it waits as long as it may, and no longer");
-            assert!(measured.analysis.warnings().concat().contains("longer --wait"));
+            assert!(measured.analysis.warnings().iter().any(|it| it.to_string().contains("longer --wait")));
         }
     }
 }
@@ -74,15 +74,15 @@ fn a_test_that_is_never_left_alone_leaves_some_waiting_to_the_others() {
 
 #[test]
 fn a_shared_interval_holds_the_next_shared_run_and_trips_no_gate() {
-    for arrangement in [Arrangement::Groups { bytes_each: 0 }, Arrangement::OneCore] {
+    for placement in [Placement::Groups { bytes_each: 0 }, Placement::OneCore] {
         let on_core = |(level, seed)| Script::on(Core::new(1.1, Neighbour::Busy(level), seed));
         let scripts = [0.3, 0.9, 0.6, 0.4].into_iter().zip(0..).map(on_core);
         let runs: Vec<Measured> =
-            scripts.map(|it| Script { wait: Duration::ZERO, arrangement, ..it }.measure()).collect();
+            scripts.map(|it| Script { wait: Duration::ZERO, placement, ..it }.measure()).collect();
         assert!(runs[1].number("touchy", "slowdown") > 1.1 * runs[0].number("touchy", "slowdown"));
         for pair in runs.windows(2) {
             assert!(pair[0].holds("touchy", pair[1].number("touchy", "slowdown")));
-            assert!(!compare::runs(&pair[0].analysis, &pair[1].analysis, GATE).unwrap().tripped());
+            assert_ne!(compare::runs(&pair[0].analysis, &pair[1].analysis, GATE).unwrap().gate(), Some(Gate::Tripped));
         }
     }
 }
@@ -104,7 +104,7 @@ fn a_steady_neighbour_that_was_taken_for_none_is_found_out_by_another_run() {
     let misled = Script::on(Core::new(0.72, Neighbour::Steady(0.5), 2)).measure();
     let comparison = compare::runs(&quiet.analysis, &misled.analysis, GATE).unwrap();
     assert!(records(&comparison.cells().render(Format::Csv)).iter().all(|row| row["core"] == "shared"));
-    assert!(!comparison.tripped());
+    assert_ne!(comparison.gate(), Some(Gate::Tripped));
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn with_another_native_build_runs_compare_by_the_yardstick() {
     for (build, basis, change) in [(("first", 1.0), "slowdown", 1.0), (("second", 1.5), "time", 1.5)] {
         let new = run(build, 2);
         let comparison = compare::runs(&old.analysis, &new.analysis, GATE).unwrap();
-        assert_eq!(comparison.tripped(), change > 1.0);
+        assert_eq!(comparison.gate() == Some(Gate::Tripped), change > 1.0);
         for row in records(&comparison.cells().render(Format::Csv)) {
             assert_eq!(row["basis"], basis);
             assert!((row["change"].parse::<f64>().unwrap() / change - 1.0).abs() < 0.01, "{row:?}");

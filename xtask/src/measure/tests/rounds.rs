@@ -3,11 +3,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use wasmgauge_harness::run::{FailureKind, Phase, Test};
+use wasmgauge_harness::run::{FailureKind, Run};
 use wasmgauge_harness::{Format, View};
 
-use super::script::{Core, Measured, Neighbour, Script, records};
-use crate::measure::sampler::Arrangement;
+use super::script::{Core, Measured, Neighbour, Script, records, short_tests};
+use crate::measure::sampler::Placement;
 use crate::support::fault::Fault;
 
 fn script() -> Script {
@@ -56,20 +56,20 @@ fn the_machines_error_ends_the_run_blames_nobody_and_can_be_resumed() {
         Ok(())
     });
     assert_eq!(script.measure_into(folder.path()).unwrap_err().to_string(), "the disk is full");
+    let before = Run::open(folder.path()).unwrap().blocks;
+    assert!((1..6 * 8).contains(&before.len()), "each attempt measures some of the blocks");
     script.measure_into(folder.path()).unwrap();
     let measured = Measured::open(folder.path(), Duration::ZERO);
-    let closed: Vec<u32> =
-        measured.run.samples.iter().filter(|it| it.phase == Phase::Done).map(|it| it.attempt).collect();
-    assert_eq!((closed.len(), closed[0], closed[47]), (6 * 8, 1, 2), "no finished test is measured twice");
+    assert_eq!(measured.run.blocks.len(), 6 * 8);
+    assert!(measured.run.blocks.starts_with(&before), "no finished test is measured twice");
     assert!(measured.run.failures.is_empty() && measured.holds("touchy", 4.0));
 }
 
 #[test]
 fn a_test_so_long_that_it_has_one_round_borrows_the_spread_of_the_others() {
     let mut script = script();
-    let test = |number| Test { name: format!("t{number}"), planned_nanos: 300_000, ..Test::default() };
-    script.tests = (0..16).map(test).collect();
-    script.tests[0].planned_nanos = 900_000_000;
+    script.tests = short_tests(16);
+    script.tests[0].planned = Duration::from_millis(900);
     let measured = script.measure();
     let rows = records(&measured.analysis.table(View::Tests, false).render(Format::Csv));
     let width = |test: &str| {
@@ -82,8 +82,9 @@ fn a_test_so_long_that_it_has_one_round_borrows_the_spread_of_the_others() {
 
 #[test]
 fn the_studys_method_takes_one_turn_each_in_order_and_reads_no_probe() {
-    let measured = Script { arrangement: Arrangement::Unpinned, ..script() }.measure();
-    let first_block: Vec<&str> = measured.run.samples[..4].iter().map(|row| &*row.cell).collect();
-    assert_eq!(first_block, ["native", "mild", "touchy", ""]);
+    let measured = Script { placement: Placement::Unpinned, ..script() }.measure();
+    let first_block: Vec<&str> = measured.run.blocks[0].samples.iter().map(|sample| &*sample.cell).collect();
+    assert_eq!(first_block, ["native", "mild", "touchy"]);
+    assert!(measured.run.blocks.iter().flat_map(|block| &block.samples).all(|sample| sample.reading.is_none()));
     assert_eq!((measured.get("mild", "core"), measured.waited), (String::new(), Duration::ZERO));
 }

@@ -8,20 +8,21 @@ use std::time::Duration;
 
 use anyhow::Result;
 use fastrand::Rng;
-use wasmgauge_harness::quiet::Reading;
-use wasmgauge_harness::run::{self, Cell, FORMAT, Manifest, NATIVE, Run, Test, Writer};
-use wasmgauge_harness::{Analysis, Format, Selection, View};
+use wasmgauge_harness::probe::Reading;
+use wasmgauge_harness::run::{Cell, Manifest, Parameters, Plan, Role, Run, Span, Test, Writer};
+use wasmgauge_harness::{Analysis, Format, Ratio, Selection, View, Warning};
 
+use crate::measure::batch::Batch;
 use crate::measure::cell::ReadyCell;
-use crate::measure::finding::Finding;
 use crate::measure::idle::IdleValue;
-use crate::measure::ledger::Ledger;
-use crate::measure::lookout::{Probe, Watch};
-use crate::measure::rounds::Rounds;
-use crate::measure::sampler::{Arrangement, Batch, Costs, Guest, Sampler, Turn, WarmUp};
+use crate::measure::probe::{Probe, ProbeLog};
+use crate::measure::round_loop::RoundLoop;
+use crate::measure::sample_writer::SampleWriter;
+use crate::measure::sampler::{Guest, Placement, Sampler, Turn, WarmUp};
 use crate::measure::schedule;
 use crate::platform;
 
+const NATIVE: &str = "native";
 /// Each cell, with its slowdown on a quiet core and how much longer it takes beside the busiest neighbour.
 pub const CELLS: [(&str, f64, f64); 3] = [(NATIVE, 1.0, 0.4), ("mild", 2.0, 0.5), ("touchy", 4.0, 0.75)];
 
@@ -83,7 +84,7 @@ impl Probe for Core {
         let wide = 10_000.0 * period * self.idle * (1.0 + 0.9 * load) * (1.0 + 0.004 * noise);
         // One in fifty is interrupted in the narrow loop, and reads low.
         let narrow = 10_000.0 * period + if noise > 0.48 { 400_000.0 * (noise - 0.48) } else { 0.0 };
-        Reading::new(wide as u64, narrow as u64)
+        Reading { wide: Duration::from_nanos(wide as u64), narrow: Duration::from_nanos(narrow as u64) }
     }
 
     fn pause(&self) -> Duration {
@@ -91,13 +92,13 @@ impl Probe for Core {
     }
 }
 
-/// Decides what a step does wrong. It is given `start`, `check` or `turn`, the cell and the test.
+/// Decides what a step does wrong. It is given `start`, `prepare` or `turn`, the cell and the test.
 pub type Mischief = Box<dyn Fn(&str, &str, usize) -> Result<()> + Send + Sync>;
 
 pub struct Script {
     pub core: Core,
     pub tests: Vec<Test>,
-    pub arrangement: Arrangement,
+    pub placement: Placement,
     pub mischief: Mischief,
     /// A test whose every turn meets a burst, as one of seconds may.
     pub never_alone: Option<usize>,
@@ -115,19 +116,19 @@ impl Sampler for Script {
         &self.tests
     }
 
-    fn findings(&self) -> Vec<Finding> {
+    fn warnings(&self) -> Vec<Warning> {
         Vec::new()
     }
 
-    fn arrangement(&self) -> Arrangement {
-        self.arrangement
+    fn placement(&self) -> Placement {
+        self.placement
     }
 
-    fn sweeps(&self, _test: usize) -> u64 {
+    fn turns_per_round(&self, _test: usize) -> u64 {
         4
     }
 
-    fn cost(&self, _cell: &ReadyCell, _test: usize) -> Duration {
+    fn expected_time(&self, _cell: &ReadyCell, _test: usize) -> Duration {
         Duration::from_millis(1)
     }
 
@@ -139,34 +140,40 @@ impl Sampler for Script {
 }
 
 impl Guest for Scripted<'_> {
-    fn check(&mut self, test: usize, _watch: &mut Watch) -> Result<Option<WarmUp>> {
-        (self.0.mischief)("check", &self.1.id, test).map(|()| None)
+    fn prepare(&mut self, test: usize, _probe: &mut ProbeLog) -> Result<Option<WarmUp>> {
+        (self.0.mischief)("prepare", &self.1.id, test).map(|()| None)
     }
 
-    fn turn(&mut self, test: usize, watch: &mut Watch) -> Result<Turn> {
+    fn turn(&mut self, test: usize, probe: &mut ProbeLog) -> Result<Turn> {
         let Self(script, cell) = self;
         (script.mischief)("turn", &cell.id, test)?;
         script.core.burst.store(script.never_alone == Some(test), Ordering::Relaxed);
-        watch.begin();
+        probe.begin();
         let (_, slowdown, touchiness) = CELLS.into_iter().find(|it| it.0 == cell.id).unwrap();
         let (load, period, noise) = script.core.moment();
         let nanos =
             (3e5 * script.build.1 * slowdown * period * (1.0 + touchiness * load) * (1.0 + 0.02 * noise)) as u64;
-        Ok(Turn { warm_up: None, batch: Batch { iterations: 1, nanos, own_nanos: None, wall_nanos: nanos } })
+        let elapsed = Duration::from_nanos(nanos);
+        Ok(Batch { iterations: 1, span: Span { elapsed, withheld: None }, wall: elapsed }.into())
     }
+}
 
-    fn costs(&mut self) -> Result<Costs> {
-        Ok(Costs::default())
-    }
+/// The tests `t0`, `t1` and so on, each as long as a native turn.
+pub fn short_tests(count: usize) -> Vec<Test> {
+    let test = |number| Test { name: format!("t{number}"), planned: Duration::from_micros(300), ..Test::default() };
+    (0..count).map(test).collect()
+}
+
+fn role_of(cell: &str) -> Role {
+    if cell == NATIVE { Role::Native } else { Role::Runtime }
 }
 
 impl Script {
     pub fn on(core: Core) -> Self {
-        let test = |number| Test { name: format!("t{number}"), planned_nanos: 300_000, ..Test::default() };
         Self {
             core,
-            tests: (0..8).map(test).collect(),
-            arrangement: Arrangement::Groups { bytes_each: 0 },
+            tests: short_tests(8),
+            placement: Placement::Groups { bytes_each: 0 },
             mischief: Box::new(|_, _, _| Ok(())),
             never_alone: None,
             wait: Duration::from_secs(3),
@@ -179,32 +186,33 @@ impl Script {
     fn manifest(&self) -> Manifest {
         let cell = |name: &str| Cell {
             id: name.into(),
+            role: role_of(name),
             runtime: name.into(),
             module_digest: self.build.0.into(),
             ..Cell::default()
         };
         let cells: Vec<Cell> = CELLS.iter().map(|it| cell(it.0)).collect();
-        let mut tests = self.tests.clone();
-        schedule::assign_rounds(&mut tests, 6);
-        let groups = schedule::groups(&cells, None, self.arrangement);
-        let plan = run::Plan { rounds: 6, groups, ..run::Plan::default() };
-        Manifest { format: FORMAT, cells, tests, plan, ..Manifest::default() }
+        let (mut tests, parameters) = (self.tests.clone(), Parameters::default());
+        schedule::assign_rounds(&mut tests, 6, parameters.long_test);
+        let groups = schedule::groups(&cells, None, self.placement);
+        let plan = Plan { rounds: 6, groups, ..Plan::default() };
+        Manifest { cells, tests, plan, parameters, ..Manifest::default() }
     }
 
     /// Starts or resumes the run in `folder`, and returns how long it waited.
     pub fn measure_into(&self, folder: &Path) -> Result<Duration> {
         let manifest = self.manifest();
-        let ledger = match Run::open(folder) {
-            Ok(stored) => Ledger::new(Writer::resume(folder)?, &stored),
-            Err(_) => Ledger::new(Writer::create(folder, &manifest)?, &Run::default()),
+        let writer = match Run::open(folder) {
+            Ok(stored) => SampleWriter::new(Writer::resume(folder)?, &stored),
+            Err(_) => SampleWriter::new(Writer::create(folder, &manifest)?, &Run::default()),
         };
-        let cells = CELLS.map(|it| ReadyCell { id: it.0.into(), ..ReadyCell::default() });
-        let idle = IdleValue::new(self.remembered_idle, 1.3);
+        let cells = CELLS.map(|it| ReadyCell { id: it.0.into(), role: role_of(it.0), ..ReadyCell::default() });
+        let idle = IdleValue::new(self.remembered_idle.map(Ratio), Ratio(1.3), manifest.parameters.clone());
         let (probe, wait) = (Some(&self.core as &dyn Probe), self.wait);
         let rounds =
-            Rounds { manifest: &manifest, cells: &cells, sampler: self, ledger: &ledger, probe, idle: &idle, wait };
+            RoundLoop { manifest: &manifest, cells: &cells, sampler: self, writer: &writer, probe, idle: &idle, wait };
         let waited = rounds.run(&platform::measuring_cores())?;
-        ledger.finish(&Manifest { finished: true, ..manifest })?;
+        writer.finish(&manifest)?;
         Ok(waited)
     }
 

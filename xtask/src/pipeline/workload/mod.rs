@@ -6,15 +6,15 @@ mod suite;
 use std::time::Duration;
 
 use anyhow::Result;
+use wasmgauge_harness::Warning;
 use wasmgauge_harness::run;
 
 use super::resources::Resources;
 use crate::build::Builder;
-use crate::build::module::Module;
 use crate::catalog::Variant;
 use crate::measure::cell::{Limits, ReadyCell};
-use crate::measure::finding::Finding;
 use crate::measure::sampler::Sampler;
+use crate::module::Module;
 use crate::plan::experiment::Experiment;
 use crate::precompile::Launch;
 
@@ -25,9 +25,9 @@ pub trait Workload: Sync {
     /// One module for all tests or one for each, of a variant or else native; none if the user gave no native program.
     fn modules(&self, builder: &Builder, variant: Option<CellVariant>) -> Result<Vec<Module>>;
 
-    /// The bytes of a variant's module, if the run sets builds of the user's side by side.
-    fn size(&self, _variant: CellVariant, _module: &Module) -> Option<u64> {
-        None
+    /// The bytes that the user would ship of a variant with these `modules`.
+    fn size(&self, _variant: CellVariant, modules: &[Module]) -> Result<u64> {
+        modules.iter().map(|module| Ok(module.path.metadata()?.len())).sum()
     }
 
     /// Adds to a cell's command what each of its guests is given.
@@ -44,21 +44,22 @@ pub trait Workload: Sync {
     }
 
     /// The sampler for `cells`, of which native is the first, and the workload as the manifest describes it.
-    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<Surveyed<'s>>;
+    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>>;
 }
 
-/// A sampler that has had its first look at the tests.
-pub struct Surveyed<'s> {
+/// A sampler whose preflight has run.
+pub struct ReadySampler<'s> {
     pub sampler: Box<dyn Sampler + 's>,
     pub suite: run::Suite,
     /// Besides the sampler's own.
-    pub findings: Vec<Finding>,
+    pub warnings: Vec<Warning>,
 }
 
 /// What a cell's `variant` column stands for.
 #[derive(Clone, Copy, PartialEq)]
 pub struct CellVariant<'a> {
     pub name: &'a str,
+    pub labelled: Option<&'a run::LabelledVariant>,
     /// The variant that it is built as, or for a user's module the nearest one. A release must pass its trial.
     pub built_as: &'a Variant,
     /// Those of a user's module, which a release must have too.

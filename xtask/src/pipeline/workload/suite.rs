@@ -4,16 +4,16 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use wasmgauge_harness::run::{self, NATIVE, Test};
+use wasmgauge_harness::Warning;
+use wasmgauge_harness::run::{self, Role, Test};
 
-use super::{CellVariant, Surveyed, Workload};
+use super::{CellVariant, ReadySampler, Workload};
 use crate::build::Builder;
-use crate::build::module::Module;
 use crate::build::sources::SuiteSources;
 use crate::measure::cell::{Limits, ReadyCell};
-use crate::measure::finding::Finding;
 use crate::measure::samplers::benchmark_mode::BenchmarkModeSampler;
-use crate::measure::samplers::lockstep::{LockstepSampler, SuiteTest};
+use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest};
+use crate::module::Module;
 use crate::pipeline::resources::Resources;
 use crate::plan::suite::{PlannedSuite, PlannedVariant, TestChoice};
 use crate::precompile::Launch;
@@ -52,7 +52,12 @@ impl<'a> FetchedSuite<'a> {
     }
 
     fn variants(&self) -> impl Iterator<Item = CellVariant<'_>> {
-        self.planned.variants.iter().map(|it| CellVariant { name: &it.name, built_as: it.shipped, features: &[] })
+        self.planned.variants.iter().map(|it| CellVariant {
+            name: &it.name,
+            labelled: it.labelled.as_ref(),
+            built_as: it.shipped,
+            features: &[],
+        })
     }
 
     fn variant(&self, name: &str) -> Option<&PlannedVariant<'_>> {
@@ -66,11 +71,12 @@ impl<'a> FetchedSuite<'a> {
             digest: self.sources.digest.clone(),
             total_tests: self.sources.tests.len(),
             quick: matches!(self.planned.tests, TestChoice::Quick),
+            compares_builds: self.planned.variants.iter().any(|variant| !variant.changes.name.is_empty()),
         }
     }
 
-    fn for_lockstep(&self, tests: &[Test]) -> Vec<SuiteTest> {
-        let with_file = |test: &Test| SuiteTest {
+    fn for_lockstep(&self, tests: &[Test]) -> Vec<SelectedTest> {
+        let with_file = |test: &Test| SelectedTest {
             test: test.clone(),
             word: escape::word(&test.name),
             expected: self
@@ -79,8 +85,8 @@ impl<'a> FetchedSuite<'a> {
                 .iter()
                 .find(|file| file.name == test.name)
                 .and_then(|file| file.expected.clone()),
-            is_long: self.sources.suite.keys.long.contains(&test.name),
-            ..SuiteTest::default()
+            is_listed_as_long: self.sources.suite.keys.long.contains(&test.name),
+            ..SelectedTest::default()
         };
         tests.iter().map(with_file).collect()
     }
@@ -103,7 +109,7 @@ impl<'a> Driven<'a> {
     fn describe(&self) -> run::Suite {
         let first = self.versions[0].describe();
         let digests = || digest::of_parts(self.versions.iter().map(|version| &version.sources.digest));
-        if self.versions.len() == 1 { first } else { run::Suite { digest: digests(), ..first } }
+        if self.versions.len() == 1 { first } else { run::Suite { digest: digests(), compares_builds: true, ..first } }
     }
 }
 
@@ -130,17 +136,12 @@ impl Workload for Driven<'_> {
         true
     }
 
-    fn size(&self, _variant: CellVariant, module: &Module) -> Option<u64> {
-        let has_own = |version: &FetchedSuite| version.planned.variants.iter().any(|it| !it.changes.name.is_empty());
-        let compares_builds = self.versions.len() > 1 || has_own(&self.versions[0]);
-        module.path.metadata().ok().filter(|_| compares_builds).map(|it| it.len())
-    }
-
-    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<Surveyed<'s>> {
+    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>> {
         let natives = self.natives.get().context("native is built first")?;
-        let mut surveys = self.versions.iter().zip(natives).map(|(version, native)| {
+        let mut by_version = self.versions.iter().zip(natives).map(|(version, native)| {
             let native = ReadyCell {
-                id: NATIVE.to_owned(),
+                id: Role::Native.to_string(),
+                role: Role::Native,
                 launches: vec![Launch::native(&native.path)],
                 ..ReadyCell::default()
             };
@@ -148,12 +149,12 @@ impl Workload for Driven<'_> {
             let its_cells: Vec<ReadyCell> = (!cells.is_empty()).then_some(native).into_iter().chain(its_own).collect();
             (version.for_lockstep(&self.tests), its_cells)
         });
-        let (tests, its_cells) = surveys.next().context("there is a first version")?;
+        let (tests, its_cells) = by_version.next().context("there is a first version")?;
         let mut sampler = LockstepSampler::new(tests, &its_cells, batch, limits).context(CannotMeasure)?;
-        surveys.try_for_each(|(tests, its_cells)| sampler.add_version(&tests, &its_cells)).context(CannotMeasure)?;
-        let unshared =
-            (!self.unshared_tests.is_empty()).then(|| Finding::NotInEveryVersion(self.unshared_tests.clone()));
-        Ok(Surveyed { sampler: Box::new(sampler), suite: self.describe(), findings: Vec::from_iter(unshared) })
+        by_version.try_for_each(|(tests, its_cells)| sampler.add_version(&tests, &its_cells)).context(CannotMeasure)?;
+        let unshared = (!self.unshared_tests.is_empty())
+            .then(|| Warning::NotInEveryVersion { tests: self.unshared_tests.clone() });
+        Ok(ReadySampler { sampler: Box::new(sampler), suite: self.describe(), warnings: Vec::from_iter(unshared) })
     }
 }
 
@@ -173,10 +174,15 @@ impl Workload for BenchmarkMode<'_> {
         builder.upstream(&self.suite.sources, variant.map(|it| it.built_as), self.iterations, &self.tests)
     }
 
-    fn sampler<'s>(&'s self, _cells: &'s [ReadyCell], _batch: Duration, limits: Limits<'s>) -> Result<Surveyed<'s>> {
+    fn sampler<'s>(
+        &'s self,
+        _cells: &'s [ReadyCell],
+        _batch: Duration,
+        limits: Limits<'s>,
+    ) -> Result<ReadySampler<'s>> {
         let units_per_nano = self.suite.sources.suite.keys.upstream.as_ref().map_or(1, |it| it.units_per_nano);
         let (tests, iterations) = (self.tests.clone(), u64::from(self.iterations));
         let sampler = BenchmarkModeSampler { tests, iterations, units_per_nano, limits };
-        Ok(Surveyed { sampler: Box::new(sampler), suite: self.suite.describe(), findings: Vec::new() })
+        Ok(ReadySampler { sampler: Box::new(sampler), suite: self.suite.describe(), warnings: Vec::new() })
     }
 }

@@ -1,61 +1,80 @@
-//! One process of a command, and all that is read from it.
+//! Runs one process of a command, and reads its times and its output.
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use wasmgauge_harness::run::FailureKind::{Clock, Output};
+use wasmgauge_harness::run::FailureKind::Output;
+use wasmgauge_harness::run::Span;
 
 use super::Program;
 use super::reported::{self, Figure};
+use crate::measure::batch::{Batch, check_clock};
 use crate::measure::cell::Limits;
-use crate::measure::lookout::TICK;
-use crate::measure::sampler::Batch;
+use crate::measure::own_time::OwnTimeMeter;
+use crate::measure::probe::TICK;
+use crate::measure::sampler::Turn;
 use crate::plan::own::Invocation;
 use crate::precompile::Launch;
 use crate::support::fault::Fault;
-use crate::support::process::{Conditions, Finished};
-use crate::support::{digest, last_words};
+use crate::support::process::{Finished, RunOptions};
+use crate::support::{digest, output_tail};
 
+/// What one process of a command showed.
 pub struct Execution {
-    pub wall: Duration,
-    /// The time in `_start`, by the guest's clock. A native program does not tell it.
-    pub run: Option<Duration>,
-    /// The time between the markers, if the program has any.
-    marked: Option<Duration>,
+    /// The whole process, by the host's clock.
+    pub process: Span,
+    /// The part of it in `_start`, by the guest's clock. A native program does not tell this.
+    pub run: Option<Span>,
+    /// The part between the markers, if the program has any.
+    marked: Option<Span>,
+    /// What the program printed of its own speed, if the user asked to go by that.
     pub figure: Option<Figure>,
-    /// The digest of standard output without the figure's line, unless nothing else is printed.
+    /// The digest of standard output without the figure's line. `None` if nothing else is printed.
     pub output: Option<String>,
-    pub last_words: String,
+    /// The end of what it printed, ready to end a message with.
+    pub quoted_tail: String,
 }
 
-pub fn start(launch: &Launch, invocation: &Invocation, limits: Limits, watch: &mut dyn FnMut(u32)) -> Result<Finished> {
+/// Runs a process to its end, and calls `on_tick` with its id while it lasts. Returns it with its span.
+pub fn run_process(
+    launch: &Launch,
+    invocation: &Invocation,
+    limits: Limits,
+    on_tick: &mut dyn FnMut(u32),
+) -> Result<(Finished, Span)> {
     let home = limits.cache.scratch()?;
-    // A runtime would read its configuration files from the user's folder; native needs it for relative paths.
+    // In the user's folder, a runtime would read any configuration files there. Native needs it for relative paths.
     let dir = if launch.is_native { Path::new(".") } else { home.path() };
-    let conditions = Conditions { timeout: limits.timeout, dir, stdin: invocation.stdin.as_deref(), tick: TICK };
-    launch.command_with(home.path(), &invocation.dirs, &invocation.args)?.run_watched(conditions, watch)
+    let options = RunOptions { timeout: limits.timeout, dir, stdin: invocation.stdin.as_deref(), tick: TICK };
+    let command = launch.command_with(home.path(), &invocation.dirs, &invocation.args)?;
+    let mut meter = OwnTimeMeter::before_start();
+    let finished = command.run_with_ticks(options, &mut |pid| {
+        on_tick(pid);
+        meter.tick(pid, || true);
+    })?;
+    let span = meter.end_with_exit(finished.wall, &finished.ending);
+    Ok((finished, span))
 }
 
 impl Execution {
-    pub fn new(program: &Program, launch: &Launch, limits: Limits, watch: &mut dyn FnMut(u32)) -> Result<Self> {
-        let finished = start(launch, program.invocation, limits, watch)?;
-        let (wall, last_words) = (finished.wall, last_words::quote(&finished.last_words()));
+    pub fn new(program: &Program, launch: &Launch, limits: Limits, on_tick: &mut dyn FnMut(u32)) -> Result<Self> {
+        let (finished, process) = run_process(launch, program.invocation, limits, on_tick)?;
+        let quoted_tail = output_tail::quote(&finished.output_tail());
         let [mut out, err] = finished.printed()?;
         let err = String::from_utf8_lossy(&err);
-        let (run, marked) = (told("ran", &err, wall)?, told("marked", &err, wall)?.filter(|_| program.has_markers));
+        let run = timed_part("ran", &err, process)?;
+        let marked = timed_part("marked", &err, process)?.filter(|_| program.has_markers);
 
         let mut figure = None;
         if let Some(reported) = &program.invocation.reported {
             let text = String::from_utf8_lossy(&out).into_owned();
             let lines = text.lines().chain(err.lines().filter(|line| !line.starts_with("@wg ")));
             let found = Fault::catch(reported::read(reported, &lines.collect::<Vec<_>>().join("\n")))?;
-            figure = Some(found.map_err(|fault| Fault::new(Output, format!("{fault}{last_words}")))?);
-            out = text
-                .split_inclusive('\n')
-                .filter(|line| !reported.pattern.is_match(line.trim_end()))
-                .collect::<String>()
-                .into();
+            figure = Some(found.map_err(|fault| Fault::new(Output, format!("{fault}{quoted_tail}")))?);
+            // The figure differs from run to run, so its line is no part of the output that is checked.
+            let other_lines = text.split_inclusive('\n').filter(|line| !reported.pattern.is_match(line.trim_end()));
+            out = other_lines.collect::<String>().into();
         } else if program.has_markers && marked.is_none() {
             let why = match launch.is_native {
                 true => "the module has markers, so native must print `@wg marked NANOS` on standard error",
@@ -64,33 +83,27 @@ impl Execution {
             bail!(Fault::new(Output, why));
         }
         let output = (!out.is_empty()).then(|| digest::of_parts([&out]));
-        Ok(Self { wall, run, marked, figure, output, last_words })
+        Ok(Self { process, run, marked, figure, output, quoted_tail })
     }
 
-    /// The sample. A figure is stored as so many iterations that it keeps its digits, and that they take about as long
-    /// as the process did.
-    pub fn batch(&self) -> Batch {
-        let wall_nanos = self.wall.as_nanos() as u64;
-        let (iterations, nanos) = match &self.figure {
-            Some(Figure { cost, .. }) => {
-                let iterations = (wall_nanos as f64 / cost).round().max(1.0);
-                (iterations as u64, (cost * iterations).round() as u64)
-            }
-            None => (1, self.marked.unwrap_or(self.wall).as_nanos() as u64),
-        };
-        Batch { iterations, nanos, own_nanos: None, wall_nanos }
+    /// The process as a sample. A printed figure is kept as it is. If other processes took any of its time, the span
+    /// shows that, and the sample is not quiet.
+    pub fn into_turn(self) -> Turn {
+        let span = self.marked.filter(|_| self.figure.is_none()).unwrap_or(self.process);
+        let batch = Batch { iterations: 1, span, wall: self.process.elapsed };
+        Turn { reported: self.figure.map(|figure| figure.amount), ..batch.into() }
     }
 }
 
-/// The time in the last line `@wg WHAT NANOS`, which `wasm-modules/injected/command.wat` writes.
-fn told(what: &str, err: &str, wall: Duration) -> Result<Option<Duration>> {
-    let start = format!("@wg {what} ");
-    let time = err.lines().rev().find_map(|line| line.strip_prefix(&start)?.parse().ok()).map(Duration::from_nanos);
-    if let Some(time) = time.filter(|time| *time > wall + wall / 100) {
-        bail!(Fault::new(
-            Clock,
-            format!("the guest's clock is false: it counted {time:?} within {wall:?} of the host's")
-        ));
-    }
-    Ok(time)
+/// The part of `process` that the guest timed itself. `wasm-modules/injected/command.wat` prints it on standard error,
+/// as a line `@wg NAME NANOS`.
+fn timed_part(name: &str, err: &str, process: Span) -> Result<Option<Span>> {
+    let start = format!("@wg {name} ");
+    let nanos = err.lines().rev().find_map(|line| line.strip_prefix(&start)?.parse().ok());
+    let Some(elapsed) = nanos.map(Duration::from_nanos) else { return Ok(None) };
+    check_clock(elapsed, process.elapsed)?;
+    // Nothing tells when in the process others had the core, so the part is taken to have lost its fair share. But
+    // the scheduler hands the core out in slices of about a tick, so a shorter part cannot have lost any.
+    let share = if elapsed > TICK { elapsed.div_duration_f64(process.elapsed) } else { 0.0 };
+    Ok(Some(Span { elapsed, withheld: process.withheld.map(|withheld| withheld.mul_f64(share)) }))
 }

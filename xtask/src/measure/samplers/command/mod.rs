@@ -1,4 +1,8 @@
-//! A user's WASI command: a process a sample, timed from outside, by its markers, or by what it prints.
+//! A user's WASI command. Each sample is one process, timed from outside, by its markers, or by what it prints.
+//!
+//! What it adds to the timed code: a wrapper around the module's `_start`, which reads the clock twice and prints a line.
+//!
+//! What it cannot see: whether a figure that the program prints is true.
 
 mod execution;
 mod reported;
@@ -8,34 +12,36 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use wasmgauge_harness::run::FailureKind::Output;
-use wasmgauge_harness::run::Test;
-use wasmgauge_harness::timing::TimedBy;
+use wasmgauge_harness::run::{Test, TimeSource, Timing};
+use wasmgauge_harness::{Amount, Measure, Warning};
 
 use crate::measure::cell::{Limits, ReadyCell};
-use crate::measure::finding::Finding;
-use crate::measure::lookout::Watch;
-use crate::measure::sampler::{Arrangement, Costs, Guest, Sampler, Turn};
+use crate::measure::probe::ProbeLog;
+use crate::measure::sampler::{Guest, Placement, Sampler, Turn};
 use crate::plan::own::Invocation;
 use crate::platform;
 use crate::support::fault::Fault;
 use execution::Execution;
-use reported::Scale;
 
-/// How often a rehearsal looks for the processes that a runtime has started, which takes a while.
-const CENSUS_PERIOD: Duration = Duration::from_millis(100);
-/// The time that a quick program gets in each cell and round, spread over at most [`MAX_SWEEPS`] processes.
-const SWEEP_BUDGET: Duration = Duration::from_millis(600);
-const MAX_SWEEPS: u64 = 9;
-/// A first run is far longer than the second if it takes this many times as long, and this much more.
-const FAR_LONGER: (u32, Duration) = (3, Duration::from_millis(20));
-/// Runs of at least this length seem to stop by the clock if the longest is within this factor of the shortest.
-const FIXED_DURATION: (Duration, f64) = (Duration::from_millis(50), 1.05);
+/// How often the preflight looks for processes that a runtime has started. Each search reads all of `/proc`.
+const SEARCH_FOR_CHILDREN_EVERY: Duration = Duration::from_millis(100);
+/// The time that a quick program gets in each cell and round, and the most processes that it is spread over.
+const TIME_PER_ROUND: Duration = Duration::from_millis(600);
+const MOST_TURNS: u64 = 9;
+/// A first run is far longer than the second if it takes this many times as long, and the margin on top.
+const FAR_LONGER_FACTOR: u32 = 3;
+const FAR_LONGER_MARGIN: Duration = Duration::from_millis(20);
+/// A program seems to stop by the clock if it takes at least this long, and nearly as long on every runtime.
+const LEAST_FIXED_DURATION: Duration = Duration::from_millis(50);
+const NEARLY_AS_LONG: f64 = 1.05;
 
 /// What is known of a command before it runs.
 pub struct Program<'a> {
     pub name: String,
     pub invocation: &'a Invocation,
+    /// Whether its output must be the same in every cell.
     pub verify: bool,
+    /// Whether it imports `bench.start` and `bench.end`, so that only the time between those calls counts.
     pub has_markers: bool,
     pub reads_clock: bool,
 }
@@ -46,117 +52,137 @@ pub struct CommandSampler<'a> {
     program: &'a Program<'a>,
     cells: &'a [ReadyCell],
     limits: Limits<'a>,
-    /// By cell.
-    rehearsals: BTreeMap<&'a str, Result<Rehearsal, Fault>>,
-    /// The output of native, or else of most cells.
-    right_output: Option<Option<String>>,
-    /// That of the first cell's figure.
-    scale: Option<Scale>,
+    /// By the cell's id.
+    preflights: BTreeMap<&'a str, Result<Preflight, Fault>>,
+    right_output: RightOutput,
+    /// The measure and the unit of the first cell's figure, if the program is timed by what it prints.
+    reported: Option<Timing>,
 }
 
-/// An untimed run, which warms the file cache and shows the output and the memory.
-struct Rehearsal {
+/// One or two trial runs, which give no sample. They warm the file cache, and show the output, the memory and a
+/// rough time.
+struct Preflight {
     first: Execution,
-    wall: Duration,
+    /// The time of a second run where that could differ, and else of the first.
+    later_time: Duration,
     peak_bytes: Option<u64>,
 }
 
+/// What every process must print.
+#[derive(PartialEq)]
+enum RightOutput {
+    /// There is no native build, and no output that most cells agree on. Every cell fails.
+    Disputed,
+    /// The digest of native's output, or else of that of most cells. `None` if they print nothing.
+    Agreed(Option<String>),
+}
+
+/// One cell's processes in one round.
 struct Processes<'a> {
     sampler: &'a CommandSampler<'a>,
     cell: &'a ReadyCell,
-    loads: Vec<Duration>,
-    runs: Vec<Duration>,
+    /// The time of each process outside its `_start`, and inside.
+    parts: Vec<(Measure, Amount)>,
 }
 
 impl<'a> CommandSampler<'a> {
-    /// Rehearses the command in each cell.
+    /// Runs the preflight in each cell.
     pub fn new(program: &'a Program, cells: &'a [ReadyCell], limits: Limits<'a>) -> Result<Self> {
-        let mut rehearsals = BTreeMap::new();
+        let mut preflights = BTreeMap::new();
         for cell in cells {
-            rehearsals.insert(&*cell.id, Fault::catch(rehearse(program, cell, limits))?);
+            preflights.insert(&*cell.id, Fault::catch(preflight(program, cell, limits))?);
         }
         let firsts: Vec<(&ReadyCell, &Execution)> =
-            cells.iter().filter_map(|cell| Some((cell, &rehearsals[&*cell.id].as_ref().ok()?.first))).collect();
+            cells.iter().filter_map(|cell| Some((cell, &preflights[&*cell.id].as_ref().ok()?.first))).collect();
         let votes = |first: &Execution| firsts.iter().filter(|(_, other)| other.output == first.output).count();
         let right = firsts.iter().find(|(cell, first)| cell.is_native() || 2 * votes(first) > firsts.len());
-        let longest = rehearsals.values().flatten().map(|it| it.wall).max().unwrap_or_default();
-        let test = Test { name: program.name.clone(), planned_nanos: longest.as_nanos() as u64, ..Test::default() };
+        let longest = preflights.values().flatten().map(|it| it.later_time).max().unwrap_or_default();
         Ok(Self {
-            tests: [test],
-            right_output: right.map(|(_, first)| first.output.clone()),
-            scale: firsts.iter().find_map(|(_, first)| Some(first.figure.as_ref()?.scale.clone())),
+            tests: [Test { name: program.name.clone(), planned: longest, ..Test::default() }],
+            right_output: right.map_or(RightOutput::Disputed, |(_, first)| RightOutput::Agreed(first.output.clone())),
+            reported: firsts.iter().find_map(|(_, first)| Some(first.figure.as_ref()?.timing.clone())),
             program,
             cells,
             limits,
-            rehearsals,
+            preflights,
         })
     }
 
-    fn verify(&self, Execution { output, figure, last_words, .. }: &Execution) -> Result<()> {
-        if let Some((figure, scale)) =
-            figure.as_ref().zip(self.scale.as_ref()).filter(|(it, scale)| it.scale != **scale)
-        {
-            let (own, usual) = (&figure.scale.word, &scale.word);
-            bail!(Fault::new(
-                Output,
-                format!("its figure is in `{own}`, and that of other runs in `{usual}`{last_words}")
-            ));
+    fn preflight_of(&self, cell: &ReadyCell) -> Result<&Preflight, &Fault> {
+        self.preflights[&*cell.id].as_ref()
+    }
+
+    /// Fails if a process printed its figure in another unit than the others, or printed the wrong output.
+    fn verify(&self, Execution { output, figure, quoted_tail, .. }: &Execution) -> Result<()> {
+        let timings = figure.as_ref().map(|figure| &figure.timing).zip(self.reported.as_ref());
+        if let Some((own, usual)) = timings.filter(|(own, usual)| own != usual) {
+            let [own, usual] = [own, usual].map(|timing| timing.unit.as_deref().unwrap_or_default());
+            let why = format!("its figure is in `{own}`, and that of other runs in `{usual}`{quoted_tail}");
+            bail!(Fault::new(Output, why));
         }
-        if self.program.verify && self.right_output.as_ref() != Some(output) {
+        if self.program.verify && self.right_output != RightOutput::Agreed(output.clone()) {
             let has_native = self.cells.iter().any(ReadyCell::is_native);
             let whose = if has_native { "native's first" } else { "that of the other runs" };
-            let if_timed = match self.program.reads_clock && self.scale.is_none() {
+            let if_timed = match self.program.reads_clock && self.reported.is_none() {
                 true => "; if it prints its own speed, --reported-rate or --reported-time",
                 false => "",
             };
-            let why = format!("its output differs from {whose} (if it may, pass --no-verify{if_timed}){last_words}");
+            let why = format!("its output differs from {whose} (if it may, pass --no-verify{if_timed}){quoted_tail}");
             bail!(Fault::new(Output, why));
         }
         Ok(())
     }
 
     /// Why the outputs prove nothing, if they do not.
-    fn unchecked(&self) -> Option<Finding> {
+    fn warning_of_unchecked_output(&self) -> Option<Warning> {
+        let prints_nothing = self.right_output == RightOutput::Agreed(None);
         if !self.program.verify {
-            Some(Finding::NotVerified)
-        } else if self.right_output == Some(None) && self.scale.is_some() {
-            Some(Finding::OnlyFigure)
-        } else if self.right_output == Some(None) {
-            Some(Finding::Silent(vec![self.tests[0].name.clone()]))
+            Some(Warning::NotVerified)
+        } else if prints_nothing && self.reported.is_some() {
+            Some(Warning::PrintsOnlyItsFigure)
+        } else if prints_nothing {
+            Some(Warning::PrintsNothing { tests: vec![self.program.name.clone()] })
         } else {
-            (self.rehearsals.values().flatten().count() == 1).then_some(Finding::NothingToCheckAgainst)
+            (self.preflights.values().flatten().count() == 1).then_some(Warning::NothingToCheckAgainst)
         }
     }
 
-    /// A program that stops by the clock takes as long on every runtime.
-    fn fixed_duration(&self) -> Option<Finding> {
+    /// A later run may skip work, because of a file that the first one left behind.
+    fn warning_of_long_first_run(&self) -> Option<Warning> {
+        let is_far_longer =
+            |it: &Preflight| it.first.process.net() > FAR_LONGER_FACTOR * it.later_time + FAR_LONGER_MARGIN;
+        let tests = vec![self.program.name.clone()];
+        self.preflights.values().flatten().any(is_far_longer).then_some(Warning::FirstRunLonger { tests })
+    }
+
+    /// A program that stops by the clock takes as long on every runtime, so its time says nothing.
+    fn warning_of_fixed_duration(&self) -> Option<Warning> {
         let timed = self.cells.iter().filter_map(|cell| {
-            let first = &self.rehearsals[&*cell.id].as_ref().ok()?.first;
-            Some((&cell.runtime, first.run.unwrap_or(first.wall)))
+            let first = &self.preflight_of(cell).ok()?.first;
+            Some((&cell.runtime, first.run.unwrap_or(first.process).elapsed))
         });
         let (runtimes, times): (BTreeSet<_>, BTreeSet<_>) = timed.unzip();
         let (shortest, longest) = (*times.first()?, *times.last()?);
-        let are_alike = shortest >= FIXED_DURATION.0 && longest < shortest.mul_f64(FIXED_DURATION.1);
-        let may_matter = self.program.reads_clock && self.scale.is_none() && runtimes.len() > 1;
-        (are_alike && may_matter).then_some(Finding::FixedDuration(shortest))
+        let are_alike = shortest >= LEAST_FIXED_DURATION && longest < shortest.mul_f64(NEARLY_AS_LONG);
+        let may_matter = self.program.reads_clock && self.reported.is_none() && runtimes.len() > 1;
+        (are_alike && may_matter).then_some(Warning::FixedDuration { seconds: shortest.as_secs_f64() })
     }
 }
 
-fn rehearse(program: &Program, cell: &ReadyCell, limits: Limits) -> Result<Rehearsal> {
-    let (launch, mut peak_bytes) = (&cell.launches[0], None);
-    let mut next_census = Instant::now();
-    let mut watch = |pid: u32| {
+fn preflight(program: &Program, cell: &ReadyCell, limits: Limits) -> Result<Preflight> {
+    let (launch, mut peak_bytes, mut next_search) = (&cell.launches[0], None, Instant::now());
+    let mut note_memory = |pid: u32| {
         let mut pids = vec![pid];
-        if Instant::now() >= next_census {
-            (pids, next_census) = (platform::family(pid), Instant::now() + CENSUS_PERIOD);
+        if Instant::now() >= next_search {
+            (pids, next_search) = (platform::family(pid), Instant::now() + SEARCH_FOR_CHILDREN_EVERY);
         }
         peak_bytes = peak_bytes.max(platform::peak_bytes_of_all(&pids));
     };
-    let first = Execution::new(program, launch, limits, &mut watch)?;
+    let first = Execution::new(program, launch, limits, &mut note_memory)?;
     // Only a program that can reach files can leave something for its next run.
-    let twice = cell.is_native() || !program.invocation.dirs.is_empty();
-    let wall = if twice { Execution::new(program, launch, limits, &mut |_| {})?.wall } else { first.wall };
-    Ok(Rehearsal { first, wall, peak_bytes })
+    let reaches_files = cell.is_native() || !program.invocation.dirs.is_empty();
+    let second = reaches_files.then(|| Execution::new(program, launch, limits, &mut |_| {})).transpose()?;
+    Ok(Preflight { later_time: second.as_ref().unwrap_or(&first).process.net(), first, peak_bytes })
 }
 
 impl Sampler for CommandSampler<'_> {
@@ -164,71 +190,65 @@ impl Sampler for CommandSampler<'_> {
         &self.tests
     }
 
-    fn findings(&self) -> Vec<Finding> {
-        let skips_work =
-            self.rehearsals.values().flatten().any(|it| it.first.wall > FAR_LONGER.0 * it.wall + FAR_LONGER.1);
-        let first_run = skips_work.then(|| Finding::FirstRunLonger(vec![self.tests[0].name.clone()]));
-        [self.unchecked(), first_run, self.fixed_duration()].into_iter().flatten().collect()
+    fn warnings(&self) -> Vec<Warning> {
+        let warnings =
+            [self.warning_of_unchecked_output(), self.warning_of_long_first_run(), self.warning_of_fixed_duration()];
+        warnings.into_iter().flatten().collect()
     }
 
-    fn arrangement(&self) -> Arrangement {
-        Arrangement::OneCore
+    /// Memory is read only in the preflight, because reading it would slow a timed process.
+    fn preflight_figures(&self, cell: &ReadyCell) -> Vec<(Measure, Amount)> {
+        let peak_bytes = self.preflight_of(cell).ok().and_then(|preflight| preflight.peak_bytes);
+        Vec::from_iter(peak_bytes.map(|bytes| (Measure::Memory, Amount(bytes as f64))))
     }
 
-    fn timed_by(&self) -> (TimedBy, &str) {
-        match &self.scale {
-            Some(scale) => (scale.timed_by, &scale.word),
-            None if self.program.has_markers => (TimedBy::Markers, ""),
-            None => (TimedBy::Clock, ""),
-        }
+    fn placement(&self) -> Placement {
+        Placement::OneCore
     }
 
-    fn sweeps(&self, test: usize) -> u64 {
-        (SWEEP_BUDGET.as_nanos() as u64 / self.tests[test].planned_nanos.max(1)).clamp(1, MAX_SWEEPS)
+    fn timing(&self) -> Timing {
+        let source = if self.program.has_markers { TimeSource::Markers } else { TimeSource::Clock };
+        self.reported.clone().unwrap_or(Timing { source, ..Timing::default() })
     }
 
-    fn cost(&self, cell: &ReadyCell, test: usize) -> Duration {
-        self.rehearsals[&*cell.id].as_ref().map_or(Duration::ZERO, |it| it.wall) * self.sweeps(test) as u32
+    fn turns_per_round(&self, test: usize) -> u64 {
+        (TIME_PER_ROUND.div_duration_f64(self.tests[test].planned) as u64).clamp(1, MOST_TURNS)
     }
 
-    fn repeat_by_hand(&self, cell: &ReadyCell, _test: usize) -> Result<String> {
+    fn expected_time(&self, cell: &ReadyCell, test: usize) -> Duration {
+        self.preflight_of(cell).map_or(Duration::ZERO, |it| it.later_time) * self.turns_per_round(test) as u32
+    }
+
+    fn shell_command(&self, cell: &ReadyCell, _test: usize) -> Result<String> {
         let Invocation { dirs, args, stdin, .. } = self.program.invocation;
         let input = stdin.as_ref().map(|file| shlex::try_quote(&file.to_string_lossy()).map(|it| format!(" <{it}")));
         Ok(cell.launches[0].for_shell(dirs, args)? + &input.transpose()?.unwrap_or_default())
     }
 
     fn start<'s>(&'s self, cell: &'s ReadyCell) -> Result<Box<dyn Guest + 's>> {
-        match &self.rehearsals[&*cell.id] {
-            Ok(_) => Ok(Box::new(Processes { sampler: self, cell, loads: Vec::new(), runs: Vec::new() })),
-            Err(fault) => bail!(fault.clone()),
-        }
+        self.preflight_of(cell).map_err(Fault::clone)?;
+        Ok(Box::new(Processes { sampler: self, cell, parts: Vec::new() }))
     }
 }
 
 impl Guest for Processes<'_> {
-    fn turn(&mut self, _test: usize, watch: &mut Watch) -> Result<Turn> {
+    fn turn(&mut self, _test: usize, probe: &mut ProbeLog) -> Result<Turn> {
         let CommandSampler { program, limits, .. } = self.sampler;
-        watch.begin();
-        let execution = Execution::new(program, &self.cell.launches[0], *limits, &mut |_| watch.look())?;
+        probe.begin();
+        let execution = Execution::new(program, &self.cell.launches[0], *limits, &mut |_| probe.read())?;
         self.sampler.verify(&execution)?;
-        self.loads.extend(execution.run.map(|run| execution.wall.saturating_sub(run)));
-        self.runs.extend(execution.run);
-        Ok(Turn { warm_up: None, batch: execution.batch() })
+        if let Some(run) = execution.run.map(|span| span.net()) {
+            let load = execution.process.net().saturating_sub(run);
+            self.parts.extend([(Measure::Load, load.into()), (Measure::Run, run.into())]);
+        }
+        Ok(execution.into_turn())
     }
 
-    fn costs(&mut self) -> Result<Costs> {
-        let idle = execution::start(&self.cell.idle, &Invocation::default(), self.sampler.limits, &mut |_| {});
-        let rehearsal = self.sampler.rehearsals[&*self.cell.id].as_ref();
-        Ok(Costs {
-            startup: Fault::catch(idle)?.ok().map(|it| it.wall),
-            peak_bytes: rehearsal.ok().and_then(|it| it.peak_bytes),
-            load: middle(&mut self.loads),
-            run: middle(&mut self.runs),
-        })
+    /// A command's start-up is the time of a module that does nothing.
+    fn end_round(&mut self) -> Result<Vec<(Measure, Amount)>> {
+        let (launch, limits) = (&self.cell.empty_launch, self.sampler.limits);
+        let empty = Fault::catch(execution::run_process(launch, &Invocation::default(), limits, &mut |_| {}))?;
+        let startup = empty.ok().map(|(_, span)| (Measure::Startup, span.net().into()));
+        Ok(self.parts.drain(..).chain(startup).collect())
     }
-}
-
-fn middle(times: &mut [Duration]) -> Option<Duration> {
-    times.sort_unstable();
-    times.get(times.len() / 2).copied()
 }

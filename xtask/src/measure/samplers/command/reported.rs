@@ -5,36 +5,33 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail, ensure};
 use regex::Regex;
 use wasmgauge_harness::run::FailureKind::Output;
-use wasmgauge_harness::timing::{self, TimedBy};
+use wasmgauge_harness::run::{TimeSource, Timing};
+use wasmgauge_harness::{Amount, Measure, Nanos};
+use wasmgauge_import::time_in;
 
 use crate::plan::own::Reported;
 use crate::support::fault::Fault;
 
-/// A number, perhaps with commas between thousands, and then the word after it.
+/// A number, perhaps with commas between thousands, and then the word after it as its `unit`.
+/// If `more` digits follow, as in `1,5`, `1:30` or `1m30s`, it is only a part of something else.
 static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
     let number = r"(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+|\B)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?";
-    Regex::new(&format!(r"^[ \t]*({number})(?:\.?[ \t]*([^\s0-9.,;:()\[\]]*))([.,:][0-9]|[0-9])?"))
+    Regex::new(&format!(r"^[ \t]*(?<number>{number})\.?[ \t]*(?<unit>[^\s0-9.,;:()\[\]]*)(?<more>[.,:]?[0-9])?"))
         .expect("the pattern is a constant")
 });
 
-/// The end of a text after which a number would be the rest of another, as in `1.2e+06`, `1,234` or `1m 30s`.
-static CONTINUED: LazyLock<Regex> =
+/// Matches a text that ends in the middle of a number, so that digits after it are only the rest of one, as in
+/// `1.2e+06`, `1,234` or `1m 30s`.
+static START_OF_NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(\.|[0-9]([,:]|[eE][-+]?|(h|m|min|s) ?)?)$").expect("the pattern is a constant"));
 
-/// What one process reported.
+/// What one process printed of its own speed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Figure {
-    /// Lower is better. It is in nanoseconds if the program names a unit of time.
-    pub cost: f64,
-    pub scale: Scale,
-}
-
-/// Only figures of one scale compare.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Scale {
-    pub timed_by: TimedBy,
-    /// The word after the number, unless that is a unit of time.
-    pub word: String,
+    /// As it was printed, except that a time is converted to nanoseconds.
+    pub amount: Amount,
+    /// Its measure and its unit. Only figures with the same timing compare.
+    pub timing: Timing,
 }
 
 fn fault(why: String) -> Fault {
@@ -49,25 +46,27 @@ pub fn read(Reported { pattern, is_rate }: &Reported, printed: &str) -> Result<F
         [] => bail!(fault(format!("it printed nothing that matches `{pattern}`"))),
         _ => bail!(fault(format!("it printed several figures that match `{pattern}`: make that match only one"))),
     };
+    // The pattern's group may hold only the digits, so the unit is looked for in the rest of its line.
     let line = printed[group.start()..].lines().next().unwrap_or_default();
     let unreadable = || fault(format!("its figure `{line:.40}` is not one number from 1e-9 to 1e15"));
-    // Digits that follow would be those of `1,5`, `1:30` or `1m30s`.
-    let found = FIGURE.captures(line).filter(|found| found.get(3).is_none()).ok_or_else(unreadable)?;
-    let number = found[1].replace(',', "").parse::<f64>().ok();
+    let found = FIGURE.captures(line).filter(|found| found.name("more").is_none()).ok_or_else(unreadable)?;
+    let (digits, unit) = (&found["number"], &found["unit"]);
+    let number = digits.replace(',', "").parse::<f64>().ok();
     let number = number.filter(|number| (1e-9..=1e15).contains(number)).ok_or_else(unreadable)?;
-    let is_tail = CONTINUED.is_match(&printed[..group.start()]);
-    ensure!(!is_tail, fault(format!("the group of `{pattern}` takes only the end of a number, `{}`", &found[1])));
-    let next = FIGURE.captures(&line[found[0].len()..]);
-    let has_two_units =
-        [Some(&found), next.as_ref()].iter().all(|it| it.and_then(|it| timing::nanos_in(&it[2])).is_some());
-    ensure!(!has_two_units, unreadable());
 
-    let scale = |timed_by, word: &str| Scale { timed_by, word: word.to_owned() };
-    Ok(match timing::nanos_in(&found[2]) {
-        _ if *is_rate => Figure { cost: timing::invert_rate(number), scale: scale(TimedBy::ReportedRate, &found[2]) },
-        Some(nanos) => Figure { cost: number * nanos, scale: scale(TimedBy::ReportedTime, "") },
-        None => Figure { cost: number, scale: scale(TimedBy::ReportedFigure, &found[2]) },
-    })
+    let is_end_of_number = START_OF_NUMBER.is_match(&printed[..group.start()]);
+    ensure!(!is_end_of_number, fault(format!("the group of `{pattern}` takes only the end of a number, `{digits}`")));
+    // A time in two parts, such as `1s 950ms`, would be read as its first part.
+    let next_is_time = FIGURE.captures(&line[found[0].len()..]).is_some_and(|next| time_in(&next["unit"]).is_some());
+    ensure!(!(time_in(unit).is_some() && next_is_time), unreadable());
+
+    let stated = Some(unit.to_owned()).filter(|unit| !unit.is_empty());
+    let (measure, amount, unit) = match time_in(unit) {
+        _ if *is_rate => (Measure::Rate, number, stated),
+        Some(Nanos(nanos)) => (Measure::Time, number * nanos, None),
+        None => (Measure::Figure, number, stated),
+    };
+    Ok(Figure { amount: Amount(amount), timing: Timing { source: TimeSource::Reported, measure, unit } })
 }
 
 #[cfg(test)]
@@ -87,17 +86,20 @@ mod tests {
             (r"took (\d+)", "took 1,234.5 ms", 1.2345e9),
             (r"took (\S+)", "took .5e-3 Seconds", 5e5),
         ] {
-            let Figure { cost, scale } = figure(pattern, false, printed).unwrap();
-            assert_eq!((cost, scale.timed_by), (nanos, TimedBy::ReportedTime), "{printed}");
+            let Figure { amount, timing } = figure(pattern, false, printed).unwrap();
+            assert_eq!((amount, timing.measure), (Amount(nanos), Measure::Time), "{printed}");
         }
         let bare = figure("ticks: ([0-9]+)", false, "ticks: 40\n7").unwrap();
-        assert_eq!((bare.cost, bare.scale.timed_by), (40.0, TimedBy::ReportedFigure));
+        assert_eq!((bare.amount, bare.timing.measure), (Amount(40.0), Measure::Figure));
     }
 
     #[test]
-    fn twice_the_rate_is_half_the_cost_and_another_unit_is_another_scale() {
+    fn a_rate_is_kept_as_printed_and_another_unit_is_another_timing() {
         let [slow, quick, other] = ["4 MB/s", "8 MB/s", "8 GB/s"].map(|text| figure("([0-9]+)", true, text).unwrap());
-        assert_eq!((slow.cost / quick.cost, slow.scale == quick.scale, quick.scale == other.scale), (2.0, true, false));
+        assert_eq!(
+            (quick.amount, slow.timing == quick.timing, quick.timing == other.timing),
+            (Amount(8.0), true, false)
+        );
     }
 
     #[test]

@@ -1,103 +1,119 @@
-//! Tells when a JIT has finished compiling, from the CPU time of the threads beside the one that runs the test.
+//! Tells when a JIT has finished compiling. It compiles on background threads, so this watches the CPU time of all
+//! threads but the one that runs the test.
+//!
+//! What it cannot see: compiling on the test's own thread, and a tier that only starts after a much longer time.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use wasmgauge_harness::stats::percentile;
+
+use crate::measure::batch::Batch;
 use crate::measure::protocol::Connection;
-use crate::measure::sampler::Batch;
 use crate::platform;
 
-/// They are done when the test has run for this long while they were idle.
-const IDLE: Duration = Duration::from_millis(45);
-/// Where threads cannot be seen, a JIT gets this long instead.
-const BLIND: Duration = Duration::from_millis(500);
-/// While they work, the test pauses in steps of this length, at most this many.
+/// The compilers are done when the test has run for this long while they were idle.
+const IDLE_SPELL: Duration = Duration::from_millis(45);
+/// Where the system does not show threads, a JIT is simply given this long.
+const TIME_WITHOUT_THREADS: Duration = Duration::from_millis(500);
+/// While they compile, the test pauses in steps of this length, and for at most this many steps.
 const PAUSE: Duration = Duration::from_millis(2);
 const MOST_PAUSES: u32 = 200;
-/// Threads that use less than this between two looks are idle.
-const HOUSEKEEPING_NANOS: u64 = 250_000;
-/// In a guest of several processes, each command passes through other threads. That takes a time within this range,
-/// by the browser and the machine.
-const MESSAGING_NANOS: (u64, u64) = (750_000, 3_000_000);
+/// Background threads have chores too, such as timers. Up to this much time between two looks is not compiling.
+const CHORES: Duration = Duration::from_micros(250);
+/// In a browser, each command passes through background threads. That takes between these two times, by the browser and
+/// the machine.
+const LEAST_MESSAGING: Duration = Duration::from_micros(750);
+const MOST_MESSAGING: Duration = Duration::from_millis(3);
 
-pub struct Compilers {
-    /// By process: the CPU time of each thread after the batch before.
-    thread_nanos: BTreeMap<u32, BTreeMap<u32, u64>>,
+/// The background threads of one guest, during the warm-up of one test.
+pub struct CompilerThreads {
+    /// For each process, the CPU time of each of its threads at the last look.
+    thread_times: BTreeMap<u32, BTreeMap<u32, Duration>>,
     /// How long the test has run since they last worked.
-    idle_nanos: u64,
-    /// What they used during each batch so far.
-    used_nanos: Vec<u64>,
+    idle_for: Duration,
+    /// The CPU time that they used during each batch so far.
+    used_by_batch: Vec<Duration>,
 }
 
-/// What the threads of one process have used between two looks.
+/// The CPU time that the threads of one process have used between two looks.
 #[derive(Default)]
 struct Usage {
     pid: u32,
-    busiest_nanos: u64,
-    others_nanos: u64,
+    busiest_thread: Duration,
+    other_threads: Duration,
 }
 
-impl Compilers {
+impl CompilerThreads {
     pub fn of(guest: &Connection) -> Self {
-        let thread_nanos = guest.pids().iter().map(|&pid| (pid, platform::thread_nanos(pid))).collect();
-        Self { thread_nanos, idle_nanos: 0, used_nanos: Vec::new() }
+        let thread_times = guest.pids().iter().map(|&pid| (pid, platform::thread_times(pid))).collect();
+        Self { thread_times, idle_for: Duration::ZERO, used_by_batch: Vec::new() }
     }
 
-    /// Takes note of a batch, and returns whether they have been idle for long enough.
-    pub fn are_done(&mut self, batch: Batch, is_first: bool) -> bool {
-        // Housekeeping takes under 1%. But the first iteration, however long, ran cold code if anything compiled.
-        let housekeeping = (batch.nanos / 100).clamp(HOUSEKEEPING_NANOS, if is_first { 1_000_000 } else { u64::MAX });
-        // The busiest thread is taken to be the test's. A browser's other processes compile nothing of it.
-        let pids: Vec<u32> = self.thread_nanos.keys().copied().collect();
-        let of_test = pids.into_iter().map(|pid| self.look(pid)).max_by_key(|it| it.busiest_nanos).unwrap_or_default();
-        self.used_nanos.push(of_test.others_nanos);
-        let messaging = if self.thread_nanos.len() > 1 { messaging_nanos(&self.used_nanos) } else { 0 };
-        if of_test.others_nanos <= housekeeping + messaging {
-            self.idle_nanos += batch.nanos;
+    /// Looks at the threads after `batch`, and returns whether they have been idle for long enough.
+    pub fn are_done_after(&mut self, batch: Batch) -> bool {
+        // Chores grow with the batch, up to 1% of it. But the first iteration began in unoptimized code, so even a
+        // millisecond of compiling must count against it, however long it was.
+        let most_chores = if self.used_by_batch.is_empty() { Duration::from_millis(1) } else { Duration::MAX };
+        let chores = (batch.span.elapsed / 100).clamp(CHORES, most_chores);
+
+        // The busiest thread of all is taken to be the test's. A browser's other processes compile nothing of it.
+        let pids: Vec<u32> = self.thread_times.keys().copied().collect();
+        let usage =
+            pids.into_iter().map(|pid| self.look_at(pid)).max_by_key(|it| it.busiest_thread).unwrap_or_default();
+        self.used_by_batch.push(usage.other_threads);
+        let is_browser = self.thread_times.len() > 1;
+        let messaging = if is_browser { messaging_allowance(&self.used_by_batch) } else { Duration::ZERO };
+
+        if usage.other_threads <= chores + messaging {
+            self.idle_for += batch.span.elapsed;
         } else {
-            self.idle_nanos = 0;
-            self.let_finish(of_test.pid);
+            self.idle_for = Duration::ZERO;
+            self.let_finish(usage.pid);
         }
-        let is_blind = self.thread_nanos.values().all(BTreeMap::is_empty);
-        u128::from(self.idle_nanos) >= if is_blind { BLIND } else { IDLE }.as_nanos()
+        let sees_threads = self.thread_times.values().any(|threads| !threads.is_empty());
+        self.idle_for >= if sees_threads { IDLE_SPELL } else { TIME_WITHOUT_THREADS }
     }
 
-    /// They share one core with the test, which would only run more cold code meanwhile.
+    /// Pauses the test until the compilers are idle. They share its core, so running it would only slow them down.
     fn let_finish(&mut self, pid: u32) {
         for _ in 0..MOST_PAUSES {
             std::thread::sleep(PAUSE);
-            let Usage { busiest_nanos, others_nanos, .. } = self.look(pid);
-            if busiest_nanos + others_nanos < HOUSEKEEPING_NANOS {
+            let Usage { busiest_thread, other_threads, .. } = self.look_at(pid);
+            if busiest_thread + other_threads < CHORES {
                 return;
             }
         }
     }
 
-    fn look(&mut self, pid: u32) -> Usage {
-        let now = platform::thread_nanos(pid);
-        let before = self.thread_nanos.insert(pid, now.clone()).unwrap_or_default();
-        let used = now.iter().map(|(thread, nanos)| nanos.saturating_sub(*before.get(thread).unwrap_or(&0)));
-        let busiest_nanos = used.clone().max().unwrap_or(0);
-        Usage { pid, busiest_nanos, others_nanos: used.sum::<u64>() - busiest_nanos }
+    fn look_at(&mut self, pid: u32) -> Usage {
+        let now = platform::thread_times(pid);
+        let before = self.thread_times.insert(pid, now.clone()).unwrap_or_default();
+        let used =
+            now.iter().map(|(thread, time)| time.saturating_sub(before.get(thread).copied().unwrap_or_default()));
+        let busiest_thread = used.clone().max().unwrap_or_default();
+        Usage { pid, busiest_thread, other_threads: used.sum::<Duration>() - busiest_thread }
     }
 }
 
-/// The most that a command alone takes: half as much again as the threads use in a usual batch.
-fn messaging_nanos(used_nanos: &[u64]) -> u64 {
-    let mut rising = used_nanos.to_vec();
-    rising.sort_unstable();
-    let usual = rising[(rising.len() - 1) / 2];
-    (usual + usual / 2).clamp(MESSAGING_NANOS.0, MESSAGING_NANOS.1)
+/// The time to allow for passing a command on: 1.5 times what the background threads use in the median batch.
+fn messaging_allowance(used_by_batch: &[Duration]) -> Duration {
+    let usual = percentile(used_by_batch.iter().copied(), 50).unwrap_or_default();
+    (usual + usual / 2).clamp(LEAST_MESSAGING, MOST_MESSAGING)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::messaging_nanos;
+    use std::time::Duration;
 
     #[test]
     fn slow_messages_are_allowed_for_and_compiling_is_not_taken_for_them() {
-        assert_eq!(messaging_nanos(&[9_000_000, 1_200_000, 1_000_000, 1_400_000]), 1_800_000);
-        assert_eq!(messaging_nanos(&[9_000_000, 400_000]), 750_000);
-        assert_eq!(messaging_nanos(&[9_000_000, 8_000_000, 7_000_000]), 3_000_000);
+        let allowance = |micros: &[u64]| {
+            super::messaging_allowance(&micros.iter().copied().map(Duration::from_micros).collect::<Vec<_>>())
+                .as_micros()
+        };
+        assert_eq!(allowance(&[9000, 1200, 1000, 1400]), 1800);
+        assert_eq!(allowance(&[9000, 400]), 750);
+        assert_eq!(allowance(&[9000, 8000, 7000]), 3000);
     }
 }

@@ -9,11 +9,11 @@ use walkdir::WalkDir;
 
 use super::{Components, OwnBuilds, require_start};
 use crate::build::Builder;
-use crate::build::module::Module;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::samplers::command::{CommandSampler, Program};
+use crate::module::Module;
 use crate::pipeline::resources::Resources;
-use crate::pipeline::workload::{CellVariant, Surveyed, Workload};
+use crate::pipeline::workload::{CellVariant, ReadySampler, Workload};
 use crate::plan::own::{Invocation, OwnFiles};
 use crate::precompile::Launch;
 use crate::rewrite::outline::WASI;
@@ -30,7 +30,7 @@ impl<'a> Command<'a> {
     pub fn new(resources: Resources<'a>, files: &'a OwnFiles, invocation: &'a Invocation) -> Result<Self> {
         let mut environment = files.environment.clone();
         // Without it, Go takes the first folder that it is shown for the working one.
-        if !invocation.dirs.is_empty() && !invocation.has_runtimes_variables {
+        if !invocation.dirs.is_empty() {
             environment.entry("PWD".to_owned()).or_insert_with(|| "/".to_owned());
         }
         let (mut markers, mut reads_clock) = (None, false);
@@ -67,7 +67,7 @@ impl Workload for Command<'_> {
         Ok(self.builds.modules(variant))
     }
 
-    fn size(&self, variant: CellVariant, _module: &Module) -> Option<u64> {
+    fn size(&self, variant: CellVariant, _modules: &[Module]) -> Result<u64> {
         self.builds.size(variant)
     }
 
@@ -75,17 +75,17 @@ impl Workload for Command<'_> {
         launch.set_guest_env(&self.builds.files.environment);
     }
 
-    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], _batch: Duration, limits: Limits<'s>) -> Result<Surveyed<'s>> {
+    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], _batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>> {
         let Self { builds, program } = self;
         let before: Vec<Listing> = program.invocation.dirs.iter().map(|(folder, _)| listing(folder)).collect();
         let sampler = CommandSampler::new(program, cells, limits).context(CannotMeasure)?;
         let suite = builds.describe(inputs(program.invocation, &before)?, 1);
-        Ok(Surveyed { sampler: Box::new(sampler), suite, findings: builds.findings() })
+        Ok(ReadySampler { sampler: Box::new(sampler), suite, warnings: builds.warnings() })
     }
 }
 
 /// All but the module that decides what a command does and what is accepted of it.
-/// `before` lists each of its folders before the rehearsal.
+/// `before` lists each of its folders before the preflight.
 fn inputs(invocation: &Invocation, before: &[Listing]) -> Result<Vec<String>> {
     let mut inputs = vec![invocation.stdin.as_deref().map(digest::of_file).transpose()?.unwrap_or_default()];
     inputs.extend_from_slice(&invocation.args);

@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use wasmgauge_harness::Warning;
 use wasmgauge_harness::run::Test;
 use wasmparser::ValType;
 
 use super::{Components, OwnBuilds};
 use crate::build::Builder;
-use crate::build::module::Module;
 use crate::measure::cell::{Limits, ReadyCell};
-use crate::measure::finding::Finding;
-use crate::measure::samplers::lockstep::{LockstepSampler, SuiteTest};
+use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest};
+use crate::module::Module;
 use crate::pipeline::resources::Resources;
-use crate::pipeline::workload::{CellVariant, Surveyed, Workload};
+use crate::pipeline::workload::{CellVariant, ReadySampler, Workload};
 use crate::plan::calls::{Call, Calls};
 use crate::plan::own::OwnFiles;
 use crate::precompile::Launch;
@@ -43,22 +43,22 @@ impl<'a> Exports<'a> {
     }
 
     /// The driver knows a test by its number.
-    fn tests(&self) -> Vec<SuiteTest> {
-        let test = |(call, number): (&Call, usize)| SuiteTest {
+    fn tests(&self) -> Vec<SelectedTest> {
+        let test = |(call, number): (&Call, usize)| SelectedTest {
             test: Test { name: call.text.clone(), ..Test::default() },
             word: number.to_string(),
             is_one_call: true,
             is_unchecked: !self.builds.files.verify,
-            ..SuiteTest::default()
+            ..SelectedTest::default()
         };
         self.calls.tests.iter().zip(1..).map(test).collect()
     }
 
     /// Tells the user what each call returns, and finds those that change their input.
-    fn read_results(&self, sampler: &LockstepSampler) -> Option<Finding> {
+    fn read_results(&self, sampler: &LockstepSampler) -> Option<Warning> {
         let mut in_place = Vec::new();
         for (place, (call, bound)) in self.calls.tests.iter().zip(&self.bound.tests).enumerate() {
-            let printed = String::from_utf8_lossy(sampler.first_output(place).unwrap_or_default());
+            let printed = String::from_utf8_lossy(sampler.expected_output(place).unwrap_or_default());
             let (lines, types): (Vec<&str>, _) = (printed.lines().collect(), bound.signature.results());
             let results: Vec<String> = lines.iter().zip(types).map(|(line, ty)| in_words(line, *ty)).collect();
             if !results.is_empty() {
@@ -68,7 +68,7 @@ impl<'a> Exports<'a> {
                 in_place.push(call.text.clone());
             }
         }
-        (!in_place.is_empty()).then_some(Finding::ChangesInput(in_place))
+        (!in_place.is_empty()).then_some(Warning::ChangesInput { tests: in_place })
     }
 }
 
@@ -93,7 +93,7 @@ impl Workload for Exports<'_> {
         }
     }
 
-    fn size(&self, variant: CellVariant, _module: &Module) -> Option<u64> {
+    fn size(&self, variant: CellVariant, _modules: &[Module]) -> Result<u64> {
         self.builds.size(variant)
     }
 
@@ -102,20 +102,20 @@ impl Workload for Exports<'_> {
         launch.inputs = self.bound.inputs.iter().map(|input| input.path.clone()).collect();
     }
 
-    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<Surveyed<'s>> {
+    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>> {
         let sampler = LockstepSampler::new(self.tests(), cells, batch, limits).context(CannotMeasure)?;
-        let mut findings = self.builds.findings();
-        findings.extend(self.read_results(&sampler));
+        let mut warnings = self.builds.warnings();
+        warnings.extend(self.read_results(&sampler));
 
         let mut inputs: Vec<String> =
             self.calls.setup.iter().chain(&self.calls.alloc).map(|it| it.text.clone()).collect();
         for input in &self.bound.inputs {
             inputs.push(digest::of_file(&input.path)?);
         }
-        Ok(Surveyed {
+        Ok(ReadySampler {
             sampler: Box::new(sampler),
             suite: self.builds.describe(inputs, self.calls.tests.len()),
-            findings,
+            warnings,
         })
     }
 }

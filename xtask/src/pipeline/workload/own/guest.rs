@@ -9,11 +9,11 @@ use wasmgauge_harness::run::Test;
 
 use super::{Components, OwnBuilds, require_start};
 use crate::build::Builder;
-use crate::build::module::Module;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::samplers::lockstep::{LockstepSampler, listed_tests};
+use crate::module::Module;
 use crate::pipeline::resources::Resources;
-use crate::pipeline::workload::{CellVariant, Surveyed, Workload};
+use crate::pipeline::workload::{CellVariant, ReadySampler, Workload};
 use crate::plan::own::OwnFiles;
 use crate::precompile::Launch;
 use crate::rewrite::{self, Addition, Entry};
@@ -45,7 +45,7 @@ impl Workload for Guest<'_> {
         Ok(self.builds.modules(variant))
     }
 
-    fn size(&self, variant: CellVariant, _module: &Module) -> Option<u64> {
+    fn size(&self, variant: CellVariant, _modules: &[Module]) -> Result<u64> {
         self.builds.size(variant)
     }
 
@@ -53,7 +53,7 @@ impl Workload for Guest<'_> {
         launch.set_guest_env(&self.builds.files.environment);
     }
 
-    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<Surveyed<'s>> {
+    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>> {
         let Self { builds, patterns } = self;
         let listed = cells.first().map(|cell| listed_tests(cell, limits)).transpose();
         let mut tests =
@@ -66,6 +66,6 @@ impl Workload for Guest<'_> {
             tests.retain(|it| chosen.contains(&it.test));
         }
         let sampler = LockstepSampler::new(tests, cells, batch, limits).context(CannotMeasure)?;
-        Ok(Surveyed { sampler: Box::new(sampler), suite, findings: builds.findings() })
+        Ok(ReadySampler { sampler: Box::new(sampler), suite, warnings: builds.warnings() })
     }
 }

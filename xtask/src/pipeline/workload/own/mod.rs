@@ -14,15 +14,15 @@ pub use exports::Exports;
 pub use guest::Guest;
 
 use super::CellVariant;
-use crate::build::module::{Module, ValidModule};
 use crate::catalog::Variant;
 use crate::catalog::runtime::COMPONENT;
-use crate::measure::finding::Finding;
+use crate::module::{Module, ValidModule};
 use crate::pipeline::resources::Resources;
 use crate::plan::own::{LabelledFile, OwnFiles};
 use crate::rewrite::outline::{Outline, in_words};
 use crate::rewrite::{Addition, component};
 use crate::support::digest;
+use wasmgauge_harness::Warning;
 
 /// The modules of a run, and perhaps the same code built natively.
 struct OwnBuilds<'a> {
@@ -33,7 +33,7 @@ struct OwnBuilds<'a> {
 }
 
 struct OwnVariant<'a> {
-    label: &'a str,
+    file: &'a LabelledFile,
     /// As it is run.
     module: Module,
     /// Of the module as it was given.
@@ -81,13 +81,7 @@ impl<'a> OwnBuilds<'a> {
                 addition.apply(&valid, resources.cache)?
             };
             let nearest = resources.catalog.variant_with(&module.features)?;
-            anyhow::Ok(OwnVariant {
-                label: &file.label,
-                module,
-                bytes: valid.bytes.len() as u64,
-                digest: valid.digest,
-                nearest,
-            })
+            anyhow::Ok(OwnVariant { file, module, bytes: valid.bytes.len() as u64, digest: valid.digest, nearest })
         };
         let named =
             |file: &'a LabelledFile| variant(file).with_context(|| format!("cannot use {}", file.path.display()));
@@ -106,16 +100,23 @@ impl<'a> OwnBuilds<'a> {
 
     fn variants(&self) -> Vec<CellVariant<'_>> {
         let named = self.variants.iter();
-        named.map(|it| CellVariant { name: it.label, built_as: it.nearest, features: &it.module.features }).collect()
+        named
+            .map(|it| CellVariant {
+                name: &it.file.label,
+                labelled: it.file.labelled.as_ref(),
+                built_as: it.nearest,
+                features: &it.module.features,
+            })
+            .collect()
     }
 
     fn modules(&self, variant: Option<CellVariant>) -> Vec<Module> {
         let Some(CellVariant { name, .. }) = variant else { return self.native.iter().cloned().collect() };
-        self.variants.iter().filter(|it| it.label == name).map(|it| it.module.clone()).collect()
+        self.variants.iter().filter(|it| it.file.label == name).map(|it| it.module.clone()).collect()
     }
 
-    fn size(&self, variant: CellVariant) -> Option<u64> {
-        self.variants.iter().find(|it| it.label == variant.name && self.variants.len() > 1).map(|it| it.bytes)
+    fn size(&self, variant: CellVariant) -> Result<u64> {
+        Ok(self.variants.iter().find(|it| it.file.label == variant.name).context("each variant is a module's")?.bytes)
     }
 
     /// `inputs` are all else that decides what the modules do, and what is accepted of them.
@@ -124,12 +125,18 @@ impl<'a> OwnBuilds<'a> {
         inputs.extend(self.files.environment.iter().map(|(name, value)| format!("\0{name}={value}")));
         inputs.extend((!self.files.verify).then(|| "\0unverified".to_owned()));
         let digest = digest::of_parts(self.variants.iter().map(|it| &it.digest).chain(&inputs));
-        run::Suite { name: self.name(), digest, total_tests, ..run::Suite::default() }
+        run::Suite {
+            name: self.name(),
+            digest,
+            total_tests,
+            compares_builds: self.variants.len() > 1,
+            ..run::Suite::default()
+        }
     }
 
-    fn findings(&self) -> Vec<Finding> {
+    fn warnings(&self) -> Vec<Warning> {
         let stubs = Vec::from_iter(self.stubs.iter().cloned());
-        (!stubs.is_empty()).then_some(Finding::Stubs(stubs)).into_iter().collect()
+        (!stubs.is_empty()).then_some(Warning::StubbedImports { imports: stubs }).into_iter().collect()
     }
 }
 

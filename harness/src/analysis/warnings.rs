@@ -1,0 +1,86 @@
+//! Finds what is suspect in a run's results.
+
+use super::Analysis;
+use super::cell_result::CellResult;
+use super::core_state::CoreState;
+use crate::measure::Measure;
+use crate::quantity::{Amount, Ratio};
+use crate::run::{Test, TimeSource};
+use crate::warning::Warning;
+use crate::words::{distinct, group_by};
+
+/// The control may be off by this fraction without a warning.
+const CONTROL_TOLERANCE: f64 = 0.01;
+/// A test is said to beat native if its slowdown is under this, and surely under 1.
+const BEATS_NATIVE: Ratio = Ratio(0.95);
+/// A command is mostly loading if this share of its time is outside its `_start`.
+const MOSTLY_LOADING: Ratio = Ratio(0.5);
+
+impl Analysis {
+    /// Every reason to distrust the figures: those that the run holds, and those that its results show.
+    pub fn warnings(&self) -> Vec<Warning> {
+        [self.manifest.warnings.clone(), self.warnings_of_results()].concat()
+    }
+
+    /// The warnings that the run does not hold, because they follow from the results of the selected cells and tests.
+    pub fn warnings_of_results(&self) -> Vec<Warning> {
+        let mut warnings = Vec::from_iter((!self.manifest.finished).then_some(Warning::Unfinished));
+        for control in self.cells.iter().filter(|cell| cell.is_control()) {
+            if let Some(slowdown) = control.slowdown.filter(|slowdown| slowdown.differs(CONTROL_TOLERANCE)) {
+                warnings.push(Warning::ControlOff { control: control.release(), slowdown: slowdown.value });
+            }
+        }
+        let shared = distinct(self.runtime_cells().filter(|cell| cell.is_shared()).map(CellResult::release));
+        if !shared.is_empty() {
+            let beside_quiet = self.runtime_cells().any(|cell| cell.core == Some(CoreState::Quiet));
+            warnings.push(Warning::SharedCore { releases: shared, beside_quiet });
+        }
+        // No warning is needed where the suite explains why the test beats native.
+        for (test, slowdowns) in self.tests_that_beat_native().filter(|(test, _)| test.beats_native.is_none()) {
+            warnings.push(Warning::BeatsNative { test: test.name.clone(), slowdowns });
+        }
+        warnings.extend(self.mostly_loading());
+        let unsettled = self.with_native().filter(|cell| cell.twin.is_none() && !self.unsettled(cell).is_empty());
+        for (_, cells) in group_by(unsettled, |result| &result.cell.runtime) {
+            warnings.push(Warning::NeverSettled {
+                releases: distinct(cells.iter().map(|cell| cell.release())),
+                tests: distinct(cells.iter().flat_map(|cell| self.unsettled(cell)).map(str::to_owned)),
+            });
+        }
+        warnings
+    }
+
+    /// Loading is only part of a slowdown where the whole process is timed.
+    fn mostly_loading(&self) -> Option<Warning> {
+        let share_of_loading = |cell: &CellResult| {
+            let (load, run) = (cell.of_module.get(&Measure::Load)?.value, cell.of_module.get(&Measure::Run)?.value);
+            Some((cell.label(), load / Amount(load.0 + run.0)))
+        };
+        let shares = self.runtime_cells().filter(|cell| cell.slowdown.is_some()).filter_map(share_of_loading);
+        let shares: Vec<_> = shares.filter(|&(_, share)| share > MOSTLY_LOADING).collect();
+        (self.manifest.timing.source == TimeSource::Clock && !shares.is_empty())
+            .then_some(Warning::MostlyLoading { shares })
+    }
+
+    /// The names of the tests whose warm-up reached its limit in `cell`.
+    pub(crate) fn unsettled(&self, cell: &CellResult) -> Vec<&str> {
+        let tests = self.tests.iter().zip(&cell.tests);
+        tests.filter(|(_, result)| result.unsettled && result.counts()).map(|(test, _)| test.name.as_str()).collect()
+    }
+
+    /// Each test that clearly beats native somewhere, with the names of those cells and its slowdown in each.
+    pub(crate) fn tests_that_beat_native(&self) -> impl Iterator<Item = (&Test, Vec<(String, Ratio)>)> {
+        let has_native = self.fastest_as_reference().is_none();
+        self.tests.iter().enumerate().filter(move |_| has_native).filter_map(|(index, test)| {
+            // Most tests were never faster in any round, and that is quicker to see than their interval.
+            let ever_won =
+                |cell: &&CellResult| cell.tests[index].values().ratios.iter().any(|it| it.log < Ratio::ONE.ln());
+            let slowdowns: Vec<_> = (self.runtime_cells().filter(|cell| cell.twin.is_none()).filter(ever_won))
+                .filter_map(|cell| Some((cell, cell.slowdown_on([index])?)))
+                .filter(|(_, slowdown)| slowdown.is_below(Ratio::ONE) && slowdown.value < BEATS_NATIVE)
+                .map(|(cell, slowdown)| (cell.label(), slowdown.value))
+                .collect();
+            (!slowdowns.is_empty()).then_some((test, slowdowns))
+        })
+    }
+}

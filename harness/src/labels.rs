@@ -1,0 +1,141 @@
+//! The names that tables, charts and sentences give to results.
+
+use crate::analysis::{Analysis, Best, CellResult, Choice, Ranks, Verdict};
+use crate::run::{Cell, Role};
+use crate::words::count;
+
+impl Analysis {
+    /// What a slowdown of 1 means.
+    pub(crate) fn reference(&self) -> &'static str {
+        if self.fastest_as_reference().is_some() { "the fastest cell" } else { "native" }
+    }
+
+    /// The suite and how much of it was measured, as in `libsodium 1.0.22, 78 of 93 tests`.
+    pub(crate) fn workload(&self) -> String {
+        let suite = &self.manifest.suite;
+        let name = format!("{} {}", suite.name, suite.version);
+        let part = if self.is_subset() { format!("{} of ", self.tests.len()) } else { String::new() };
+        let state = if self.manifest.finished { "" } else { ", unfinished" };
+        format!("{}, {part}{}{state}", name.trim(), count(self.total_tests(), "test"))
+    }
+
+    fn total_tests(&self) -> usize {
+        self.manifest.suite.total_tests.max(self.manifest.tests.len())
+    }
+
+    /// Whether the suite has more tests than are selected.
+    pub(crate) fn is_subset(&self) -> bool {
+        self.tests.len() < self.total_tests()
+    }
+}
+
+impl CellResult {
+    /// The runtime and its version, with the mode unless that is the default.
+    pub(crate) fn release(&self) -> String {
+        let Cell { id, role, runtime, version, mode, other_mode, .. } = &self.cell;
+        if self.is_control() {
+            return format!("{runtime} ({id})");
+        }
+        let version = if version.is_empty() || *role == Role::Native { String::new() } else { format!(" {version}") };
+        let mode = if *other_mode { format!(" ({mode})") } else { String::new() };
+        format!("{runtime}{version}{mode}")
+    }
+
+    /// The runtime, with the mode unless that is the default.
+    pub(crate) fn line_name(&self) -> String {
+        let Cell { runtime, mode, other_mode, .. } = &self.cell;
+        if *other_mode { format!("{runtime} ({mode})") } else { runtime.clone() }
+    }
+
+    /// The variant, which a native program has none of.
+    pub(crate) fn variant(&self) -> &str {
+        if self.cell.is_runtime() { &self.cell.variant } else { "" }
+    }
+
+    /// The cell's name in a sentence.
+    pub(crate) fn label(&self) -> String {
+        self.on_variant(self.release())
+    }
+
+    pub(crate) fn marked_label(&self) -> String {
+        self.on_variant(self.marked_release())
+    }
+
+    fn on_variant(&self, release: String) -> String {
+        if self.variant().is_empty() { release } else { format!("{release} on {}", self.variant()) }
+    }
+
+    /// The release's signs, which a table's notes explain.
+    pub(crate) fn marks(&self) -> String {
+        let Cell { origin, extras, .. } = &self.cell;
+        let marks = [
+            (origin.stands_in_for.is_some(), "*"),
+            (origin.third_party, "†"),
+            (!extras.is_empty(), "‡"),
+            (self.is_shared(), "≈"),
+        ];
+        marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect()
+    }
+
+    pub(crate) fn marked_release(&self) -> String {
+        self.release() + &self.marks()
+    }
+
+    /// The variant, with a sign if it shares another's measurement.
+    pub(crate) fn marked_variant(&self) -> String {
+        format!("{}{}", self.variant(), if self.twin.is_some() { "°" } else { "" })
+    }
+
+    /// What the signs say, for formats that have no notes.
+    pub(crate) fn caveats(&self) -> String {
+        let Cell { origin, extras, .. } = &self.cell;
+        let caveats = [
+            origin.stands_in_for.as_ref().map(|version| format!("stands in for {version}")),
+            origin.third_party.then(|| format!("not the maker's build ({})", origin.source)),
+            (!extras.is_empty()).then(|| format!("run with {}", extras.join(" "))),
+            self.twin.as_ref().map(|variant| format!("same module as {variant}")),
+            self.is_shared().then(|| "on a shared core".to_owned()),
+            origin.note.clone(),
+        ];
+        caveats.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    }
+
+    /// As in `on 3 of 8 tests`, if a change from `base` does not cover them all.
+    pub(crate) fn shortfall_with(&self, base: &Self) -> Option<String> {
+        let both = self.tests.iter().zip(&base.tests).filter(|(own, its)| own.counts() && its.counts()).count();
+        (both < self.tests.len()).then(|| format!("on {both} of {}", count(self.tests.len(), "test")))
+    }
+}
+
+impl Best {
+    /// The winner, or the builds that tie.
+    pub(crate) fn build(&self) -> String {
+        let builds = self.builds.join(", ");
+        match self.choice {
+            Some(Choice::Tie) => format!("tie: {builds}"),
+            Some(Choice::Unsure) => format!("{builds} (unsure)"),
+            Some(Choice::Sure) | None => builds,
+        }
+    }
+}
+
+impl Choice {
+    /// The word in the column `choice`.
+    pub(crate) fn word(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+impl Ranks {
+    /// `3`, or `2–4` in a tie.
+    pub(crate) fn label(self) -> String {
+        if self.first == self.last { self.first.to_string() } else { format!("{}–{}", self.first, self.last) }
+    }
+}
+
+impl Verdict {
+    /// The word, with the sign of a build that is not the maker's if the change may come from that.
+    pub(crate) fn marked(self, is_doubtful: bool) -> String {
+        format!("{self}{}", if is_doubtful && self.is_change() { "†" } else { "" })
+    }
+}

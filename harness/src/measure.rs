@@ -1,0 +1,89 @@
+//! What a sample can be a sample of. Storing, analysing, showing and comparing a measure all follow from its entry here.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::quantity::Amount;
+
+/// Something that is measured of a cell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+pub enum Measure {
+    /// The time of a warm iteration of a test, or of a whole command
+    #[default]
+    Time,
+    /// In place of a time: a printed or imported figure in another unit, where lower is better
+    Figure,
+    /// In place of a time: a printed or imported rate, where higher is better
+    Rate,
+    /// The time that a test ran before it was measured
+    Warmup,
+    /// The time from starting a process until its guest is ready
+    Startup,
+    /// A command's time outside its `_start`
+    Load,
+    /// A command's time inside its `_start`
+    Run,
+    /// The CPU time of compiling the module ahead of time
+    Compile,
+    /// The peak resident memory of the guest's processes
+    Memory,
+    /// The size of the module
+    Size,
+    /// The size of what compiling ahead of time made
+    CodeSize,
+}
+
+/// What a measure is counted in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unit {
+    Nanoseconds,
+    Bytes,
+    /// Whatever the program or the imported file said. [`crate::run::Timing`] names it.
+    Stated,
+}
+
+/// How a measure's samples become one figure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Summary {
+    Median,
+    Highest,
+    /// Every sample would be the same, so one is enough.
+    Exact,
+}
+
+impl Measure {
+    pub(crate) fn unit(self) -> Unit {
+        match self {
+            Self::Time | Self::Warmup | Self::Startup | Self::Load | Self::Run | Self::Compile => Unit::Nanoseconds,
+            Self::Memory | Self::Size | Self::CodeSize => Unit::Bytes,
+            Self::Figure | Self::Rate => Unit::Stated,
+        }
+    }
+
+    pub(crate) fn summary(self) -> Summary {
+        match self {
+            Self::Memory => Summary::Highest,
+            Self::Size | Self::CodeSize => Summary::Exact,
+            _ => Summary::Median,
+        }
+    }
+
+    /// Whether slowdowns are ratios of it. A run has one such measure.
+    pub fn stands_for_time(self) -> bool {
+        matches!(self, Self::Time | Self::Figure | Self::Rate)
+    }
+
+    /// Turns an amount into a *cost*, of which less is always better. Applied to a cost, it gives the amount back.
+    pub(crate) fn cost(self, amount: Amount) -> Amount {
+        if self == Self::Rate { Amount(amount.0.recip()) } else { amount }
+    }
+}
+
+impl fmt::Display for Measure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,76 @@
+//! The probe's readings, and the rule for when a sample counts as *quiet*.
+//!
+//! A *neighbour* is another thread on the same physical core, such as another tenant's on the sibling hyperthread. It
+//! slows some code more than other code, and so changes a slowdown. The probe times a *wide* loop, which a neighbour
+//! slows, and a *narrow* loop, which it does not. Without a neighbour, their ratio is always the same on one CPU model.
+//! That ratio is the *idle value*.
+
+use std::time::Duration;
+
+use crate::quantity::{Nanos, Ratio};
+use crate::run::{Parameters, Sample};
+use crate::stats::percentile;
+
+/// The times of the probe's two loops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reading {
+    /// The time of the loop that is bound by throughput.
+    pub wide: Duration,
+    /// The time of the loop that is bound by latency. It follows only the CPU's frequency, so it is also the
+    /// *yardstick*: a time divided by it no longer depends on that frequency.
+    pub narrow: Duration,
+}
+
+impl Reading {
+    /// The wide loop's time over the narrow one's. A neighbour raises it, and the CPU's frequency does not change it.
+    pub fn ratio(self) -> Ratio {
+        Nanos::from(self.wide) / Nanos::from(self.narrow)
+    }
+
+    /// The one reading that stands for those before, during and after a sample.
+    ///
+    /// Its ratio is their 75th percentile, which is the highest of two or three readings. Its yardstick is the
+    /// shortest, because an interruption can only add time.
+    pub fn summary(readings: &[Self]) -> Option<Self> {
+        let narrow = readings.iter().map(|reading| reading.narrow).min()?;
+        let ratio = percentile(readings.iter().map(|reading| reading.ratio()), 75)?;
+        Some(Self { wide: narrow.mul_f64(ratio.0), narrow })
+    }
+}
+
+impl Parameters {
+    /// Whether the probe read this `ratio` on a core without a neighbour.
+    pub fn is_idle(&self, ratio: Ratio, idle_value: Ratio) -> bool {
+        (ratio / idle_value).is_within(self.idle_tolerance)
+    }
+
+    /// Whether a sample had its core to itself: there was no neighbour, and other processes took hardly any of its time.
+    pub fn is_quiet(&self, sample: &Sample, idle_value: Ratio) -> bool {
+        let (Some(reading), Some(span)) = (sample.reading, sample.span) else { return false };
+        let was_preempted = self
+            .withheld_limit
+            .zip(span.withheld)
+            .is_some_and(|(limit, withheld)| withheld > span.elapsed.mul_f64(limit.share) + limit.plus);
+        self.is_idle(reading.ratio(), idle_value) && !was_preempted
+    }
+}
+
+/// Counts one cell's quiet samples of one test in one round.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct QuietCount {
+    samples: usize,
+    time: Duration,
+}
+
+impl QuietCount {
+    /// Counts a quiet sample.
+    pub fn add(&mut self, sample: &Sample) {
+        self.samples += 1;
+        self.time += sample.span.map(|span| span.net()).unwrap_or_default();
+    }
+
+    /// Whether there are enough of them to stand for the round.
+    pub fn is_enough(self, parameters: &Parameters) -> bool {
+        self.samples >= parameters.least_quiet_samples || self.time >= parameters.least_quiet_time
+    }
+}

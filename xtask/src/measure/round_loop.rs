@@ -1,0 +1,122 @@
+//! The round loop: hands each round of each group to a core, until every planned block is stored.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use wasmgauge_harness::run::Manifest;
+
+use super::cell::ReadyCell;
+use super::group::{Group, GroupRound, PlannedBlock, RunContext};
+use super::idle::IdleValue;
+use super::probe::Probe;
+use super::sample_writer::{BlockId, SampleWriter};
+use super::sampler::{Placement, Sampler};
+use super::schedule;
+use super::waiting::CoreMonitor;
+use crate::platform;
+use crate::support::parallel;
+use crate::support::progress::{self, Meter};
+
+/// All that the loop works with.
+pub struct RoundLoop<'a> {
+    pub manifest: &'a Manifest,
+    pub cells: &'a [ReadyCell],
+    pub sampler: &'a dyn Sampler,
+    pub writer: &'a SampleWriter,
+    /// `None` on a system that cannot pin, because the probe would not run on the guests' core.
+    pub probe: Option<&'a dyn Probe>,
+    pub idle: &'a IdleValue,
+    /// The most time that each core may lose to its neighbour.
+    pub wait: Duration,
+}
+
+impl<'a> RoundLoop<'a> {
+    /// Measures every block that is not stored yet, on as many of `cores` at once as the manifest says.
+    /// Returns the time that a core lost to its neighbour, on average.
+    pub fn run(&self, cores: &[usize]) -> Result<Duration> {
+        for cell in self.cells {
+            let figures = [cell.figures.clone(), self.sampler.preflight_figures(cell)].concat();
+            self.writer.figures_before_rounds(&cell.id, figures)?;
+        }
+        let work = self.remaining_work();
+        let workers = (self.manifest.host.cores as usize).min(work.len()).max(1);
+        let total: Duration = work.iter().flat_map(|it| &it.blocks).map(|block| block.expected_time).sum();
+        let (cells, tests, estimate) = (self.cells.len(), self.manifest.tests.len(), total / workers as u32);
+        progress::say(&format!("measuring {cells} cells on {tests} tests, about {}", progress::roughly(estimate)));
+
+        let context = RunContext {
+            manifest: self.manifest,
+            sampler: self.sampler,
+            writer: self.writer,
+            progress: Meter::new("measuring", total),
+            spare_cores: &Mutex::new(cores.iter().copied().filter(|_| self.pins()).collect()),
+        };
+        let queue = Mutex::new(VecDeque::from(work));
+        let lost_by_worker = parallel::map_on(workers, 0..workers, |_, _| {
+            let lost = self.work_through(&context, &queue);
+            // A worker stops early only after an error. The others then finish the round that they have begun.
+            lock(&queue).clear();
+            lost
+        })?;
+        Ok(lost_by_worker.iter().sum::<Duration>() / workers as u32)
+    }
+
+    fn pins(&self) -> bool {
+        self.sampler.placement() != Placement::Unpinned
+    }
+
+    /// One worker takes a core, and measures what is in `queue` until that is empty. Returns the time that it lost.
+    fn work_through(&self, context: &RunContext, queue: &Mutex<VecDeque<GroupRound>>) -> Result<Duration> {
+        let mut core = lock(context.spare_cores).pop_front();
+        core.map_or(Ok(()), |core| platform::pin(&[core])).context("cannot pin to a core")?;
+        let mut monitor = CoreMonitor::new(self.probe.filter(|_| self.pins()), self.idle, self.wait);
+        let next = || lock(queue).pop_front();
+        while let Some(work) = next() {
+            Group::measure(context, &work, &mut monitor, &mut core)?;
+        }
+        lock(context.spare_cores).extend(core);
+        Ok(monitor.lost())
+    }
+
+    /// What is left to measure, round after round.
+    fn remaining_work(&self) -> Vec<GroupRound<'a>> {
+        let Manifest { plan, tests, .. } = self.manifest;
+        let mut work = Vec::new();
+        for round in 1..=plan.rounds {
+            for (&group, ids) in &plan.groups {
+                let native = self.cells.iter().find(|cell| cell.is_native());
+                let others = ids.iter().filter_map(|id| self.cells.iter().find(|cell| cell.id == *id));
+                let cells: Vec<&ReadyCell> = native.into_iter().chain(others).collect();
+
+                let id = |(test_index, test)| BlockId { round, group, test, test_index };
+                let mut ids: Vec<BlockId> = tests.iter().enumerate().map(id).collect();
+                schedule::rng(plan.seed, &format!("tests {round} {group}")).shuffle(&mut ids);
+                ids.retain(|&id| id.test.rounds.contains(&round) && !self.writer.is_stored(id));
+                if !ids.is_empty() {
+                    let blocks = ids.into_iter().map(|id| self.plan_block(id, &cells)).collect();
+                    work.push(GroupRound { round, cells, blocks });
+                }
+            }
+        }
+        work
+    }
+
+    /// Finds which of a group's `cells` take part in a block. JITs sit out some rounds of each test.
+    fn plan_block(&self, id: BlockId<'a>, cells: &[&ReadyCell]) -> PlannedBlock<'a> {
+        let Manifest { plan, tests, .. } = self.manifest;
+        let has_jits = schedule::rounds_of_jits(id.test, tests.len(), plan.seed).contains(&id.round);
+        let mut members: Vec<usize> = (0..cells.len()).filter(|&member| has_jits || !cells[member].jit).collect();
+        // Native alone would have nothing to be compared with.
+        if members.iter().all(|&member| cells[member].is_native()) {
+            members.clear();
+        }
+        let expected_time = members.iter().map(|&it| self.sampler.expected_time(cells[it], id.test_index)).sum();
+        PlannedBlock { id, members, expected_time }
+    }
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().expect("nothing panics under this lock")
+}

@@ -1,0 +1,96 @@
+//! A built module, and the reading of a file that should be one.
+
+mod features;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use wasm_encoder::RawSection;
+use wasmparser::{Parser, Payload};
+
+use crate::support::digest;
+
+/// Hundreds of times the libsodium module.
+const MAX_MODULE_BYTES: u64 = 1 << 30;
+/// Parsing text takes many times its size in memory.
+const MAX_TEXT_BYTES: usize = 256 << 20;
+
+/// A WebAssembly module, or a native program.
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub path: PathBuf,
+    pub digest: String,
+    /// The features without which it is not valid.
+    pub features: Vec<String>,
+    /// Whether `explain` profiles it. Its runtime must then tell which function each piece of machine code is.
+    pub is_profiled: bool,
+}
+
+/// The bytes of a valid module or component.
+pub struct ValidModule {
+    pub bytes: Vec<u8>,
+    pub digest: String,
+    pub features: Vec<String>,
+}
+
+impl Module {
+    /// The WebAssembly module at `path`, which must be valid.
+    pub fn open(path: &Path) -> Result<Self> {
+        let valid = ValidModule::read(path).with_context(|| format!("cannot use {}", path.display()))?;
+        Ok(Self { features: valid.features, ..Self::native(path)? })
+    }
+
+    pub fn native(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), digest: digest::of_file(path)?, features: Vec::new(), is_profiled: false })
+    }
+
+    /// The same code with the names of its functions, if those are to be had.
+    pub fn with_names(&self) -> PathBuf {
+        Some(named_copy(&self.path)).filter(|copy| copy.is_file()).unwrap_or_else(|| self.path.clone())
+    }
+}
+
+/// Where the build of a suite keeps what it made without stripping it.
+pub fn named_copy(stripped: &Path) -> PathBuf {
+    stripped.with_extension("with-names")
+}
+
+/// A copy of a module with no custom section but `kept`.
+pub fn without_custom_sections(bytes: &[u8], kept: Option<&str>) -> Result<wasm_encoder::Module> {
+    let mut module = wasm_encoder::Module::new();
+    for payload in Parser::new(0).parse_all(bytes) {
+        let payload = payload?;
+        let is_dropped = matches!(&payload, Payload::CustomSection(section) if Some(section.name()) != kept);
+        if let Some((id, range)) = payload.as_section().filter(|_| !is_dropped) {
+            let data = bytes.get(range.start as usize..range.end as usize).context("a section is cut short")?;
+            module.section(&RawSection { id, data });
+        }
+    }
+    Ok(module)
+}
+
+impl ValidModule {
+    /// Reads the binary or the text format. Fails with the cause if the file is anything but a core module or a component.
+    pub fn read(path: &Path) -> Result<Self> {
+        ensure!(path.metadata()?.len() <= MAX_MODULE_BYTES, "it is over the limit of 1 GiB");
+        Self::new(std::fs::read(path)?)
+    }
+
+    pub fn new(bytes: Vec<u8>) -> Result<Self> {
+        let bytes = if bytes.starts_with(b"\0asm") { bytes } else { assemble(&bytes)? };
+        let features = features::needed(&bytes).context("it is not valid WebAssembly")?;
+        Ok(Self { digest: digest::of_reader(&bytes[..])?, bytes, features })
+    }
+
+    pub fn is_component(&self) -> bool {
+        Parser::is_component(&self.bytes)
+    }
+}
+
+fn assemble(bytes: &[u8]) -> Result<Vec<u8>> {
+    const NEITHER: &str = "it is not a WebAssembly module, which starts with the bytes \\0asm, nor one in text";
+    ensure!(bytes.len() <= MAX_TEXT_BYTES, "{NEITHER} within the limit of 256 MiB");
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(text.trim_start().starts_with(['(', ';']), NEITHER);
+    wat::parse_str(&text).map_err(|error| anyhow!("its text is not valid WebAssembly: {:.600}", error.to_string()))
+}

@@ -1,0 +1,63 @@
+//! Puts into words how a program ended, and quotes the end of what it printed.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+/// How much of a program's last output is kept for an error message.
+pub const KEPT_BYTES: usize = 4096;
+
+/// The last bytes of a file that a process writes to.
+pub fn tail(file: &File) -> Vec<u8> {
+    let mut bytes = vec![0; KEPT_BYTES];
+    let read = file.metadata().and_then(|it| file.read_at(&mut bytes, it.len().saturating_sub(KEPT_BYTES as u64)));
+    bytes.truncate(read.unwrap_or(0));
+    bytes
+}
+
+/// Says that a process was stopped after `waited`.
+pub fn over_the_limit(waited: Duration) -> String {
+    format!("was stopped at the time limit, after {} s (see --timeout)", waited.as_secs())
+}
+
+/// Says how a process ended.
+pub fn ending(status: ExitStatus) -> String {
+    match status.signal() {
+        Some(libc::SIGILL) => {
+            format!(
+                "ended with {status}, from a trap or an instruction that this CPU lacks (if so, use a build for this CPU)"
+            )
+        }
+        Some(libc::SIGKILL) => {
+            format!("ended with {status}, as when the machine runs out of memory (if so, lower --jobs)")
+        }
+        Some(libc::SIGSEGV) => {
+            format!("ended with {status}, as when recursion overflows the stack (if so, pass --stack MIB)")
+        }
+        _ => format!("ended with {status}"),
+    }
+}
+
+/// The last lines of a program's output as the end of a sentence, with the way out if they show a known cause.
+pub fn quote(output: &str) -> String {
+    let printable = |line: &str| -> String { line.trim().chars().filter(|c| !c.is_control()).take(240).collect() };
+    let is_own = |line: &String| !line.is_empty() && !line.starts_with("@wg ");
+    let mut lines: Vec<String> = output.lines().map(printable).filter(is_own).collect();
+    if lines.len() > 6 {
+        lines.splice(3..lines.len() - 3, ["…".to_owned()]);
+    }
+    let missing_library = ["error while loading shared libraries", "Library not loaded", "version `GLIBC"];
+    if missing_library.iter().any(|sign| output.contains(sign)) {
+        lines.push(
+            "install that library, or try `--sources packages`, or pass a build of your own with --runtime NAME=PATH"
+                .into(),
+        );
+    }
+    let overflow = ["stack exhausted", "stack overflow", "stackoverflow", "stack size exceeded"];
+    if overflow.iter().any(|sign| output.to_lowercase().contains(sign)) {
+        lines.push("to give the guest more stack, pass --stack MIB".into());
+    }
+    if lines.is_empty() { " and printed nothing".into() } else { format!(": {}", lines.join(" / ")) }
+}
