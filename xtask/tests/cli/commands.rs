@@ -37,7 +37,7 @@ fn only_the_time_between_the_markers_counts() {
     place.write("marked.wat", marked(body));
     for row in bench(&place, &obtainable(), "--wasm marked.wat --strict --out run").exits(0).rows() {
         let share = number(&row, "nanos") / number(&row, "run_nanos");
-        assert!((0.001..0.8).contains(&share), "{row:?}");
+        assert!((0.025..0.3).contains(&share), "{row:?}");
     }
     place.run("table run").exits(0).says("between the markers");
     place.write("open.wat", marked("(call $start)"));

@@ -1,6 +1,6 @@
 //! `explain` and `native:portable`: why a test is slow.
 
-use crate::common::{Place, Ran, number, obtainable};
+use crate::common::{Place, Ran, must_run_all, number, obtainable};
 
 /// `culprit` takes ten times the steps in WebAssembly, and `large` is the largest natively.
 const FUNCTIONS: &str = r#"#include <stdio.h>
@@ -19,10 +19,10 @@ fn with_suite(keys: &str) -> Place {
     place
 }
 
-/// `None` where the system lets no program be sampled, and `explain` has said so.
+/// `None` where the system lets no program be sampled, and `explain` has said so. In CI, that is a failure.
 fn explain(place: &Place, more: &str) -> Option<Ran> {
     let ran = place.run(&format!("explain --format csv {more}"));
-    if ran.err.contains("does not let programs be sampled") {
+    if !must_run_all() && ran.err.contains("does not let programs be sampled") {
         ran.exits(1).says("perf_event_paranoid");
         return None;
     }

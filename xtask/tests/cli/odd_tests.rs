@@ -83,8 +83,7 @@ fn a_test_with_no_work_or_with_growing_work_counts_nowhere() {
 fn waiting_counts_as_time_though_only_webassembly_waits() {
     let place = Place::new();
     suite(&place, "nap", &[("nap", r#"if (WASM) usleep(20000); printf("%u\n", work(9000)); return 0;"#)]);
-    // Some of it may be taken for time that another process held the core. The work alone takes under 0.1 ms.
-    assert!(number(&tests_of(&place, "nap").row("runtime=wasmtime"), "nanos") > 5e6);
+    assert!(number(&tests_of(&place, "nap").row("runtime=wasmtime"), "nanos") > 19e6);
 }
 
 #[test]

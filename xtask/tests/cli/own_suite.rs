@@ -37,5 +37,5 @@ fn output_is_held_to_natives_and_waiting_counts_as_time() {
     place.run(&format!("{BENCH} --out run")).exits(0);
     let tests = place.run("table run --view tests --format csv");
     tests.reason("runtime=wasmtime test=width status=failed", "is `4`, not `8`");
-    assert!(number(&tests.row("mode=native test=nap"), "nanos") > 5e6);
+    assert!(number(&tests.row("mode=native test=nap"), "nanos") > 19e6);
 }

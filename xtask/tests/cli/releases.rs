@@ -14,6 +14,9 @@ fn history_discovers_releases_and_draws_them() {
     // Its figures come from quiet samples only if both releases have them, and then a slowdown's do too.
     let of_slowdowns = number(&rows[1], "slowdown") / number(&rows[0], "slowdown");
     assert!(rows[0]["core"] != rows[1]["core"] || (number(&rows[1], "change") / of_slowdowns - 1.0).abs() < 1e-3);
+    let [base, head] = [0, 1].map(|row| &rows[row]["version"]);
+    let compared = place.run(&format!("compare run --base wasmtime@{base} --head wasmtime@{head} --format csv"));
+    assert_eq!(compared.exits(0).row("runtime=wasmtime")["change"], rows[1]["change"]);
     assert!(place.read("run/history.svg").contains("34.0."));
 }
 
