@@ -42,6 +42,9 @@ static void run(const char *test, unsigned long iterations, int checks)
     if (checks) {
         printf("\n@wg out %08x\n", result);
     }
+#ifdef __wasm__
+    printf("\n@wg memory %llu\n", 65536ull * __builtin_wasm_memory_size(0));
+#endif
     printf("\n@wg time %llu 0\n", nanos);
 }
 

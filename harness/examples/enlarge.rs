@@ -26,6 +26,7 @@ fn main() -> Result<()> {
         copy.manifest.plan.groups.values_mut().flatten().for_each(rename);
         copy.blocks.iter_mut().flat_map(|block| &mut block.samples).map(|sample| &mut sample.cell).for_each(rename);
         copy.failures.iter_mut().map(|row| &mut row.cell).for_each(rename);
+        copy.counts.iter_mut().map(|row| &mut row.sample.cell).for_each(rename);
         copy.module_samples.iter_mut().map(|row| &mut row.sample.cell).for_each(rename);
         (number.to_string(), copy)
     };

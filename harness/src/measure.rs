@@ -20,6 +20,12 @@ pub enum Measure {
     Rate,
     /// The time that a test ran before it was measured
     Warmup,
+    /// The WebAssembly instructions that a warm iteration executes, or a whole command
+    Instructions,
+    /// The WebAssembly instructions that the first iteration of a new instance executes
+    FirstInstructions,
+    /// The size of the module's memory after a test
+    LinearMemory,
     /// The time from starting a process until its guest is ready
     Startup,
     /// A command's time outside its `_start`
@@ -41,6 +47,7 @@ pub enum Measure {
 pub(crate) enum Unit {
     Nanoseconds,
     Bytes,
+    Count,
     /// Whatever the program or the imported file said. [`crate::run::Timing`] names it.
     Stated,
 }
@@ -52,13 +59,16 @@ pub(crate) enum Summary {
     Highest,
     /// Every sample would be the same, so one is enough.
     Exact,
+    /// The samples are exact, but iterations can differ. The figure is their mean, and its interval is their range.
+    MeanOfCalls,
 }
 
 impl Measure {
     pub(crate) fn unit(self) -> Unit {
         match self {
             Self::Time | Self::Warmup | Self::Startup | Self::Load | Self::Run | Self::Compile => Unit::Nanoseconds,
-            Self::Memory | Self::Size | Self::CodeSize => Unit::Bytes,
+            Self::Memory | Self::LinearMemory | Self::Size | Self::CodeSize => Unit::Bytes,
+            Self::Instructions | Self::FirstInstructions => Unit::Count,
             Self::Figure | Self::Rate => Unit::Stated,
         }
     }
@@ -66,7 +76,8 @@ impl Measure {
     pub(crate) fn summary(self) -> Summary {
         match self {
             Self::Memory => Summary::Highest,
-            Self::Size | Self::CodeSize => Summary::Exact,
+            Self::FirstInstructions | Self::LinearMemory | Self::Size | Self::CodeSize => Summary::Exact,
+            Self::Instructions => Summary::MeanOfCalls,
             _ => Summary::Median,
         }
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::conditions::Difference;
 use crate::quantity::Ratio;
-use crate::words::{count, list};
+use crate::words::{count, list, thousands};
 
 /// A reason to distrust figures. A manifest stores those that only measuring, merging or importing can find; the others
 /// follow from the samples. The words fit after `Warning: `, and say what to do where anything can be done.
@@ -21,9 +21,9 @@ pub enum Warning {
     PrintsOnlyItsFigure,
     NotVerified,
     NothingToCheckAgainst,
-    FirstRunLonger { tests: Vec<String> },
-    StubbedImports { imports: Vec<String> },
-    ChangesInput { tests: Vec<String> },
+    // `called` are those that the timed work calls, if it was counted.
+    StubbedImports { imports: Vec<String>, called: Option<Vec<String>> },
+    NotCounted { tests: Vec<String>, why: String },
     MostlyCall { tests: Vec<String> },
     NotInEveryVersion { tests: Vec<String> },
     VersionsDiffer { tests: Vec<String> },
@@ -50,6 +50,10 @@ pub enum Warning {
     BeatsNative { test: String, slowdowns: Vec<(String, Ratio)> },
     NeverSettled { releases: Vec<String>, tests: Vec<String> },
     MostlyLoading { shares: Vec<(String, Ratio)> },
+    LostInStartUp { shares: Vec<(String, Ratio)> },
+    // Each build has the instructions of its first call, and of a warm one.
+    HeavyFirstCall { test: String, builds: Vec<(String, u64, u64)> },
+    LostRound { cell: String, tests: Vec<String>, cause: String },
 
     // Found by comparing.
     RunsDiffer { difference: Difference },
@@ -107,21 +111,23 @@ impl fmt::Display for Warning {
             Self::NothingToCheckAgainst => {
                 f.write_str("the output is unchecked, since only one cell ran: add --native or another runtime")
             }
-            Self::FirstRunLonger { tests } => write!(
+            Self::StubbedImports { imports, called } => {
+                write!(f, "these imports do nothing and give zeros: {}. ", imports.join(", "))?;
+                match called.as_deref() {
+                    None => f.write_str("So the work may differ from that in a real host"),
+                    Some([]) => f.write_str("The timed work calls none of them"),
+                    Some(called) => {
+                        write!(
+                            f,
+                            "The timed work calls {}, so it may differ from that in a real host",
+                            called.join(", ")
+                        )
+                    }
+                }
+            }
+            Self::NotCounted { tests, why } => write!(
                 f,
-                "the first run of {} took far longer than the next, and only later ones are timed: make sure that \
-                 they do not skip work because of what the first one left behind",
-                list(tests)
-            ),
-            Self::StubbedImports { imports } => write!(
-                f,
-                "these imports do nothing and give zeros, so the work may differ from that in a real host: {}",
-                imports.join(", ")
-            ),
-            Self::ChangesInput { tests } => write!(
-                f,
-                "the input is changed by {}, and each call gets it as the last one left it: make sure that this is \
-                 the work that you mean, or let the export copy it first",
+                "the instructions of {} could not be counted, so its calls may do unequal work: the counting copy {why}",
                 list(tests)
             ),
             Self::MostlyCall { tests } => write!(
@@ -198,7 +204,28 @@ impl fmt::Display for Warning {
                 f,
                 "most of the time goes to start-up and loading in {}, so the slowdown says little of the code's \
                  speed: see the column `run`, give the program more work, or call an export with --invoke",
-                list(shares.iter().map(|(cell, share)| format!("{cell} ({:.0}%)", 100.0 * share.0)))
+                with_shares(shares)
+            ),
+            Self::LostInStartUp { shares } => write!(
+                f,
+                "most of the time goes to start-up and loading, and the work is lost in it, so there is no slowdown \
+                 for {}: give the program more work (a Rust bench needs `-- --bench`), or call an export with --invoke",
+                with_shares(shares)
+            ),
+            Self::HeavyFirstCall { test, builds } => write!(
+                f,
+                "the first call of {test} does far more than the warm calls, which alone are timed: {}. If later calls \
+                 use what it left behind, reset that, or measure it as a command",
+                list(builds.iter().map(|(build, first, warm)| format!(
+                    "{} instructions against {} in {build}",
+                    thousands(*first),
+                    thousands(*warm)
+                )))
+            ),
+            Self::LostRound { cell, tests, cause } => write!(
+                f,
+                "{cell} lost one round of {} to a fault that did not repeat, and its other rounds count: {cause}",
+                list(tests)
             ),
 
             Self::RunsDiffer { difference } => difference.fmt(f),
@@ -221,4 +248,8 @@ impl fmt::Display for Warning {
             ),
         }
     }
+}
+
+fn with_shares(shares: &[(String, Ratio)]) -> String {
+    list(shares.iter().map(|(cell, share)| format!("{cell} ({:.0}%)", 100.0 * share.0)))
 }

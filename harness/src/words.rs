@@ -57,3 +57,8 @@ pub fn distinct<Item: Clone + Eq + std::hash::Hash>(items: impl IntoIterator<Ite
     let mut seen = std::collections::HashSet::new();
     items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }
+
+/// As in `1,234,567`.
+pub fn thousands(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", thousands(number / 1000), number % 1000) }
+}

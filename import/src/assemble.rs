@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 use wasmgauge_harness::run::{
-    Block, Cell, Failure, FailureKind, Manifest, Method, Origin, Plan, Role, Run, Sample, Suite, Test,
+    Block, Cell, Failure, FailureKind, FailureScope, Manifest, Method, Origin, Plan, Role, Run, Sample, Suite, Test,
 };
 use wasmgauge_harness::words::list;
 use wasmgauge_harness::{Amount, Measure, Warning};
@@ -148,7 +148,7 @@ impl TestResults<'_> {
     fn add_to(&self, run: &mut Run) {
         for &(cell, kind, message) in &self.failures {
             let (cell, test, message) = (cell.to_owned(), self.name.to_owned(), message.to_owned());
-            run.failures.push(Failure { round: 1, group: 1, cell, test, kind, message });
+            run.failures.push(Failure { round: 1, group: 1, cell, test, kind, scope: FailureScope::Run, message });
         }
         let measure = run.manifest.timing.measure;
         for round in 1..=self.rounds() {

@@ -8,12 +8,10 @@ use serde::Deserialize;
 use wasmgauge_harness::words::group_by;
 
 use crate::records::Records;
-use crate::results::{Results, Source};
+use crate::results::{ONLY_TEST, Results, Source};
 use crate::units::InputUnit;
 use crate::{files, names};
 
-/// The test of a file that is imported alone. With its file's name, `before.json` would not compare with `after.json`.
-const ONLY_TEST: &str = "command";
 const NEWEST_SCHEMA: u32 = 2;
 
 pub(crate) struct Export {
@@ -76,7 +74,11 @@ pub(crate) fn read_json(path: &Path, text: &str) -> Result<Export> {
 
 impl JsonCommand {
     fn read(&self) -> Result<Command> {
-        let text = |value: &serde_json::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let text = |parameter: &serde_json::Value| {
+            // Version 2 wraps each value in an object.
+            let value = parameter.get("value").unwrap_or(parameter);
+            value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+        };
         let mut command = Command {
             name: self.name.as_ref().unwrap_or(&self.command).clone(),
             parameters: self.parameters.iter().flatten().map(|(name, value)| (name.clone(), text(value))).collect(),

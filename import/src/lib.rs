@@ -26,7 +26,7 @@ use wasmgauge_harness::run::Run;
 use files::{Input, Kind};
 use records::Records;
 use results::Results;
-pub use units::time_in;
+pub use units::{is_rate, time_in};
 
 /// Imports files and folders as one run.
 ///

@@ -10,6 +10,8 @@ use wasmgauge_harness::run::{FailureKind, Timing};
 use crate::units::InputUnit;
 
 const MAX_CELLS: usize = 1000;
+/// The test of a file that is imported alone. With its file's name, `before.json` would not compare with `after.json`.
+pub(crate) const ONLY_TEST: &str = "command";
 
 /// What a file says of one test in one cell.
 #[derive(Clone)]

@@ -13,6 +13,8 @@ const MAX_BYTES: u64 = 16 << 20;
 const SEPARATORS: [u8; 5] = [b';', b'\t', b'|', b',', b' '];
 /// What headers call the column of tests.
 const TEST_COLUMNS: [&str; 4] = ["test", "name", "benchmark", "case"];
+/// What they call that column if each row is a runtime's.
+const RUNTIME_COLUMNS: [&str; 7] = ["runtime", "runtimes", "engine", "engines", "vm", "implementation", "browser"];
 
 pub(crate) struct Row {
     pub line: u64,
@@ -30,6 +32,8 @@ pub(crate) struct Sheet {
     /// Lines above the first row that have a row's shape, such as `test;time`.
     pub headers: Vec<Row>,
     pub heading: Heading,
+    /// Whether the sheet is of one test, and each row's name is a runtime's.
+    pub lists_runtimes: bool,
 }
 
 struct Line {
@@ -56,7 +60,10 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<Sheet> {
     );
     let heading = heading(&preamble, &rows, split.by_spaces)?;
     let headers = preamble.iter().filter(|line| line.fields.len() == 2).map(|line| line.row(1)).collect();
-    Ok(Sheet { path: path.to_owned(), rows, headers, heading })
+    let header = preamble.iter().rfind(|line| line.fields.len() > 1);
+    let of_names = header.and_then(|line| if rows[0].time_is_first { line.fields.last() } else { line.fields.first() });
+    let lists_runtimes = of_names.is_some_and(|name| RUNTIME_COLUMNS.contains(&&*name.to_lowercase()));
+    Ok(Sheet { path: path.to_owned(), rows, headers, heading, lists_runtimes })
 }
 
 /// The split that gives most rows, unless another shows that the file has more columns than two.
@@ -162,7 +169,8 @@ impl Line {
     }
 
     fn names_the_tests(&self) -> bool {
-        self.fields.len() > 1 && TEST_COLUMNS.contains(&&*self.fields[0].to_lowercase())
+        self.fields.len() > 1
+            && TEST_COLUMNS.iter().chain(&RUNTIME_COLUMNS).any(|it| self.fields[0].eq_ignore_ascii_case(it))
     }
 
     fn is_wide_row(&self) -> bool {

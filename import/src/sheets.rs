@@ -1,4 +1,5 @@
-//! Turns the rows of sheets into results. Each sheet is one runtime's, and is named after it.
+//! Turns the rows of sheets into results. A sheet holds the tests of one runtime, or else the runtimes of one test,
+//! and is named after that one.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use wasmgauge_harness::Warning;
 
 use crate::numbers::{self, Notation};
-use crate::results::{Results, Source};
+use crate::results::{ONLY_TEST, Results, Source};
 use crate::sheet::Sheet;
 use crate::{files, header};
 
@@ -17,10 +18,10 @@ pub(crate) fn add(sheets: &[Sheet], results: &mut Results) -> Result<()> {
     let all_rows = sheets.iter().flat_map(|sheet| &sheet.rows);
     let everywhere = Notation::of(all_rows.clone().map(|row| &*row.time));
     let tests: BTreeSet<&String> = all_rows.map(|row| &row.test).collect();
-    let mut runtimes = BTreeSet::new();
+    let mut names = BTreeSet::new();
     for sheet in sheets {
-        let runtime = files::stem(&sheet.path);
-        ensure!(runtimes.insert(runtime.clone()), "two files hold the results of {runtime}: remove or rename one");
+        let name = files::stem(&sheet.path);
+        ensure!(names.insert(name.clone()), "two files hold the results of {name}: remove or rename one");
         // A first row whose time is damaged looks like a header. The other sheets show that it is a test's.
         if let Some(row) = sheet.headers.iter().find(|row| tests.contains(&row.test)) {
             let (path, line) = (sheet.path.display(), row.line);
@@ -36,11 +37,15 @@ pub(crate) fn add(sheets: &[Sheet], results: &mut Results) -> Result<()> {
             );
         }
         let unit = header::unit(&sheet.heading).with_context(|| sheet.path.display().to_string())?;
-        for (test, value) in values(sheet, everywhere)? {
-            results.add_values(Source { file: &sheet.path, cell: &runtime, test }, &[value], &unit)?;
+        for (row, value) in values(sheet, everywhere)? {
+            let (cell, test) = match sheet.lists_runtimes {
+                true => (row, if sheets.len() == 1 { ONLY_TEST } else { &name }),
+                false => (&*name, row),
+            };
+            results.add_values(Source { file: &sheet.path, cell, test }, &[value], &unit)?;
         }
         if sheet.rows.iter().any(|row| numbers::is_rounded(&row.time)) {
-            results.warnings.push(Warning::Rounded { runtime });
+            results.warnings.push(Warning::Rounded { runtime: name });
         }
     }
     Ok(())

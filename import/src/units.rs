@@ -52,7 +52,7 @@ impl InputUnit {
             Some(INVERSE_RATE) => (Measure::Rate, None),
             _ => (Measure::Figure, self.base.clone()),
         };
-        Timing { source: TimeSource::Clock, measure, unit }
+        Timing { source: TimeSource::Clock, measure, unit, label: None }
     }
 
     pub fn to_base(&self, value: f64) -> f64 {
@@ -97,6 +97,11 @@ impl InputUnit {
 pub fn time_in(word: &str) -> Option<Nanos> {
     let unit = InputUnit::parse(word).filter(|unit| !unit.is_rate)?;
     matches!(unit.base.as_deref()?, NANOS | "ns per operation").then_some(Nanos(unit.factor))
+}
+
+/// Whether `word` is a rate, such as `ops/s`, or a cost, such as `ms` or `cycles/B`. `None` if it is no known unit.
+pub fn is_rate(word: &str) -> Option<bool> {
+    InputUnit::parse(word).map(|unit| unit.is_rate)
 }
 
 /// The base and the factor of a unit of time, or of something that is counted in its place.

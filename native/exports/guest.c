@@ -23,9 +23,12 @@ void nothing(void) {}
 void *symbol(const char *name)
 {
     void *address = dlsym(library, name);
-    /* A module exports its own malloc. A library that calls nothing of the C library is not even linked to one. */
+    /* A module exports its own malloc and free. A library that calls nothing of the C library is not even linked to one. */
     if (address == NULL && strcmp(name, "malloc") == 0) {
         return (void *) malloc;
+    }
+    if (address == NULL && strcmp(name, "free") == 0) {
+        return (void *) free;
     }
     if (address == NULL) {
         fail("the library of --native has no function ", name);
@@ -33,24 +36,37 @@ void *symbol(const char *name)
     return address;
 }
 
-void load_input(void *room, size_t length)
-{
-    if (length > 0 && room == NULL) {
-        fail("--alloc gave no room for a file: it returned ", "0");
-    }
-    if (length > 0 && fread(room, 1, length, stdin) != length) {
-        fail("a file ended early", "");
-    }
-}
-
-uint32_t checksum(const void *input, size_t length)
+/* The same as in wasm-modules/injected/inputs.wat. */
+static uint32_t checksum(const void *bytes, size_t length)
 {
     uint32_t sum = 0;
     for (size_t i = 0; i < length; i++) {
-        sum = sum * 16777619u + ((const unsigned char *) input)[i];
+        sum = sum * 16777619u + ((const unsigned char *) bytes)[i];
     }
     return sum;
 }
+
+void load_input(struct input *input)
+{
+    input->bytes = malloc(input->length + 1);
+    if (input->bytes == NULL || fread(input->bytes, 1, input->length, stdin) != input->length) {
+        fail("cannot read a file", "");
+    }
+    input->sum = checksum(input->bytes, input->length);
+}
+
+void put_input(const struct input *input, void *room)
+{
+    if (input->length == 0) {
+        return;
+    }
+    if (room == NULL) {
+        fail("--alloc gave no room for a file: it returned ", "0");
+    }
+    memcpy(room, input->bytes, input->length);
+}
+
+int has_changed(const struct input *input, const void *room) { return checksum(room, input->length) != input->sum; }
 
 void show(int64_t number)
 {
@@ -70,10 +86,10 @@ void show_float(double number)
     show(number == number ? bits : -1);
 }
 
-void show_input_if_changed(const void *input, size_t length, uint32_t at_first)
+void show_input_if_changed(const struct input *input, const void *room)
 {
-    uint32_t sum = checksum(input, length);
-    if (sum != at_first) {
+    uint32_t sum = checksum(room, input->length);
+    if (sum != input->sum) {
         show(sum);
     }
 }
@@ -94,6 +110,44 @@ static uint64_t clock_step(void)
     return step;
 }
 
+static uint64_t time_batch(const struct test *test, unsigned long calls, int shows)
+{
+    void (*call)(void) = test->call;
+    uint64_t start = now();
+    for (unsigned long i = 0; i < calls; i++) {
+        call();
+    }
+    uint64_t timed = now() - start;
+    if (shows) {
+        test->show();
+    }
+    return timed;
+}
+
+/* Times each call by itself, so that supplying and releasing its files is not timed. A span also holds about one reading
+ * of the clock, so the shortest time between two readings is taken off each. */
+static uint64_t time_stepwise(struct test *test, unsigned long calls, int shows)
+{
+    uint64_t timed = 0, reading = UINT64_MAX, first = now();
+    for (unsigned long i = 0; i < calls; i++) {
+        test->supply();
+        uint64_t before = now(), start = now();
+        test->call();
+        timed += now() - start;
+        reading = start - before < reading ? start - before : reading;
+        if (shows) {
+            test->show();
+        }
+        if (test->stepping == UNKNOWN) {
+            test->stepping = test->has_changed_input() ? STEPWISE : IN_ONE_BATCH;
+        }
+        test->release();
+    }
+    timed -= reading * calls < timed ? reading * calls : 0;
+    printf("\n@wg untimed %" PRIu64 "\n", now() - first - timed);
+    return timed;
+}
+
 /* Returns the time to send. A word without digits, such as `.empty`, reads as 0. */
 static uint64_t answer(const char *verb, const char *word, unsigned long iterations)
 {
@@ -111,15 +165,15 @@ static uint64_t answer(const char *verb, const char *word, unsigned long iterati
     if (number >= test_count) {
         fail("there is no test ", word);
     }
-    uint64_t start = now();
-    for (unsigned long i = 0; i < iterations; i++) {
-        tests[number].call();
+    static const struct test *last_test;
+    struct test *test = &tests[number];
+    /* Another test's file may have had the same room. */
+    if (test != last_test && test->stepping == IN_ONE_BATCH) {
+        test->supply();
     }
-    uint64_t nanos = now() - start;
-    if (strcmp(verb, "check") == 0) {
-        tests[number].show();
-    }
-    return nanos;
+    last_test = test;
+    int shows = strcmp(verb, "check") == 0;
+    return test->stepping == IN_ONE_BATCH ? time_batch(test, iterations, shows) : time_stepwise(test, iterations, shows);
 }
 
 int main(void)

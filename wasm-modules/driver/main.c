@@ -51,6 +51,19 @@ __attribute__((noinline)) static int iterate(const struct wg_test *test)
     return test->run();
 }
 
+/* Tells the host the size of the module's memory, if that has changed. */
+static void report_memory(void)
+{
+#ifdef __wasm__
+    static size_t reported;
+    size_t pages = __builtin_wasm_memory_size(0);
+    if (pages != reported) {
+        wg_reply("memory %llu", (unsigned long long) pages << 16);
+    }
+    reported = pages;
+#endif
+}
+
 static void run(const struct wg_test *test, unsigned long iterations, int capture)
 {
     wg_test_begin(0);
@@ -62,6 +75,7 @@ static void run(const struct wg_test *test, unsigned long iterations, int captur
     }
     uint64_t elapsed = now() - start;
     wg_test_end();
+    report_memory();
     wg_reply("time %llu %d", (unsigned long long) elapsed, result);
 }
 

@@ -1,8 +1,14 @@
 ;; The guest's side of the protocol in docs/protocol.md, for calling a module's exports.
 ;;
-;; `xtask/src/rewrite` supplies `$set_up`, the count `$tests`, and a table. Tests are numbered from 1. At twice its
-;; number, the table holds a function that calls a test's export, and after that one that shows the results.
-;; The first two are `$nothing`, which is the test `.empty`.
+;; `xtask/src/rewrite` supplies `$set_up`, the count `$tests`, and a table with five functions for each test:
+;;
+;; 0. *call* calls its export.
+;; 1. *show* prints the results.
+;; 2. *begin* runs before each batch, and sets `$is_stepwise` if each call needs its files' bytes anew.
+;; 3. *supply* then runs before each call, and
+;; 4. *release* after it.
+;;
+;; Tests are numbered from 1. Number 0 is `.empty`, which calls nothing, and shows the results of the set-up.
 (import "wasi_snapshot_preview1" "fd_read" (func $fd_read (param i32 i32 i32 i32) (result i32)))
 
 ;; Its parameter is always 0, and goes into each argument. No compiler can know that, so none can hoist the call.
@@ -14,7 +20,15 @@
 (global $test (mut i32) (i32.const 0))
 (global $count (mut i32) (i32.const 0))
 
+(global $last_test (mut i32) (i32.const 0))
+(global $is_stepwise (mut i32) (i32.const 0))
+(global $reported_memory (mut i64) (i64.const 0))
+
 (func $nothing (type $step))
+
+;; Calls the function at this place among the five of the current test.
+(func $do (param $place i32)
+  (call_indirect (type $step) (i32.const 0) (i32.add (i32.mul (global.get $test) (i32.const 5)) (local.get $place))))
 
 ;; Reads from standard input while the bytes are borrowed. Returns how many came, or 0 at its end.
 (func $read (param $to i32) (param $most i32) (result i32)
@@ -52,47 +66,6 @@
       (then (global.set $count (i32.add (i32.mul (global.get $count) (i32.const 10)) (local.get $digit)))))
     (br_if $next (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 1))) (local.get $end)))))
 
-;; Fills the room that the module's allocator gave with the next bytes of standard input.
-(func $load_input (param $pointer i64) (param $length i32) (local $at i32) (local $came i32) (local $first i32)
-  (if (i32.eqz (local.get $length)) (then (return)))
-  (if (i32.or (i64.eqz (local.get $pointer))
-              (i64.gt_u (i64.add (local.get $pointer) (i64.extend_i32_u (local.get $length))) (call $reachable_bytes)))
-    (then
-      (call $begin_line)
-      (put "--alloc gave no room for a file: it returned ")
-      (call $send_line (i32.const 2))
-      (call $begin_line)
-      (call $put_number (local.get $pointer) (i32.const 0))
-      (call $send_line (i32.const 2))
-      (unreachable)))
-  (local.set $at (i32.wrap_i64 (local.get $pointer)))
-  (loop $more
-    (call $swap)
-    (if (i32.ge_u (local.get $at) (i32.const 96))
-      (then
-        (local.set $came (call $read (local.get $at) (local.get $length)))
-        (call $swap))
-      ;; The room is among the borrowed bytes, so they come one by one.
-      (else
-        (local.set $came (call $read (i32.const 32) (i32.const 1)))
-        (local.set $first (call $byte_at (i32.const 32)))
-        (call $swap)
-        (i32.store8 (call $address (local.get $at)) (local.get $first))))
-    (if (i32.eqz (local.get $came)) (then (unreachable)))
-    (local.set $at (i32.add (local.get $at) (local.get $came)))
-    (br_if $more (local.tee $length (i32.sub (local.get $length) (local.get $came))))))
-
-;; The same as in native/exports/guest.c.
-(func $checksum (param $pointer i64) (param $length i32) (result i64) (local $done i32) (local $sum i32)
-  (block $end
-    (loop $next
-      (br_if $end (i32.eq (local.get $done) (local.get $length)))
-      (local.set $sum (i32.add (i32.mul (local.get $sum) (i32.const 16777619))
-                               (call $byte_at (i32.add (i32.wrap_i64 (local.get $pointer)) (local.get $done)))))
-      (local.set $done (i32.add (local.get $done) (i32.const 1)))
-      (br $next)))
-  (i64.extend_i32_u (local.get $sum)))
-
 ;; Prints a signed number on a line of the test's output.
 (func $show (param $number i64)
   (call $begin_line)
@@ -108,12 +81,13 @@
   (call $show (select (i64.reinterpret_f64 (local.get $number)) (i64.const -1)
                       (f64.eq (local.get $number) (local.get $number)))))
 
-;; An export that works in place has its result there.
-(func $show_input_if_changed (param $pointer i64) (param $length i32) (param $at_first i64) (local $sum i64)
-  (local.set $sum (call $checksum (local.get $pointer) (local.get $length)))
-  (if (i64.ne (local.get $sum) (local.get $at_first)) (then (call $show (local.get $sum)))))
-
 (func $send_time (param $nanos i64)
+  (if (i64.ne (call $memory_bytes) (global.get $reported_memory))
+    (then
+      (global.set $reported_memory (call $memory_bytes))
+      (call $begin_line)
+      (put "@wg memory ")
+      (call $send_number (call $memory_bytes) (i32.const 1))))
   (call $begin_line)
   (put "@wg time ")
   (call $put_number (local.get $nanos) (i32.const 0))
@@ -127,6 +101,32 @@
     (call_indirect (type $step) (i32.and (local.get $left) (local.get $zero)) (local.get $slot))
     (br_if $again (local.tee $left (i32.sub (local.get $left) (i32.const 1)))))
   (i64.sub (call $now) (local.get $start)))
+
+;; Times each call by itself, so that supplying and releasing its files is not timed. A span also holds about one reading
+;; of the clock, so the shortest time between two readings is taken off each. The same as in native/exports/guest.c.
+(func $time_stepwise (param $slot i32) (param $calls i32) (param $shows i32) (result i64)
+  (local $done i32) (local $first i64) (local $before i64) (local $start i64) (local $timed i64) (local $reading i64)
+  (local.set $reading (i64.const -1))
+  (local.set $first (call $now))
+  (loop $again
+    (call $do (i32.const 3))
+    (local.set $before (call $now))
+    (local.set $start (call $now))
+    (call_indirect (type $step) (global.get $zero) (local.get $slot))
+    (local.set $timed (i64.add (i64.sub (call $now) (local.get $start)) (local.get $timed)))
+    (if (i64.lt_u (i64.sub (local.get $start) (local.get $before)) (local.get $reading))
+      (then (local.set $reading (i64.sub (local.get $start) (local.get $before)))))
+    (if (local.get $shows) (then (call $do (i32.const 1))))
+    (call $do (i32.const 4))
+    (br_if $again (i32.lt_u (local.tee $done (i32.add (local.get $done) (i32.const 1))) (local.get $calls))))
+  (local.set $reading (i64.mul (local.get $reading) (i64.extend_i32_u (local.get $calls))))
+  (if (i64.lt_u (local.get $reading) (local.get $timed))
+    (then (local.set $timed (i64.sub (local.get $timed) (local.get $reading)))))
+  (local.set $start (i64.sub (call $now) (local.get $first)))
+  (call $begin_line)
+  (put "@wg untimed ")
+  (call $send_number (i64.sub (local.get $start) (local.get $timed)) (i32.const 1))
+  (local.get $timed))
 
 (func $clock_step (result i64) (local $first i64) (local $step i64) (local $reads i32)
   (local.set $first (call $now))
@@ -147,21 +147,27 @@
     (br_if $next (i32.le_u (local.tee $test (i32.add (local.get $test) (i32.const 1))) (global.get $tests)))))
 
 ;; Returns the time to send.
-(func $answer (result i64) (local $slot i32) (local $nanos i64)
+(func $answer (result i64) (local $slot i32) (local $shows i32) (local $nanos i64)
   ;; l`i`st
   (if (i32.eq (global.get $verb) (i32.const 105)) (then (call $list) (return (i64.const 0))))
   ;; c`l`ock
   (if (i32.eq (global.get $verb) (i32.const 108)) (then (return (call $clock_step))))
-  (local.set $slot (i32.mul (global.get $test) (i32.const 2)))
-  (local.set $nanos (call $time (local.get $slot) (global.get $count)))
   ;; c`h`eck
-  (if (i32.eq (global.get $verb) (i32.const 104))
-    (then (call_indirect (type $step) (i32.const 0) (i32.add (local.get $slot) (i32.const 1)))))
+  (local.set $shows (i32.eq (global.get $verb) (i32.const 104)))
+  (local.set $slot (i32.mul (global.get $test) (i32.const 5)))
+  (global.set $is_stepwise (i32.const 0))
+  (call $do (i32.const 2))
+  (global.set $last_test (global.get $test))
+  (if (global.get $is_stepwise)
+    (then (return (call $time_stepwise (local.get $slot) (global.get $count) (local.get $shows)))))
+  (local.set $nanos (call $time (local.get $slot) (global.get $count)))
+  (if (local.get $shows) (then (call $do (i32.const 1))))
   (local.get $nanos))
 
 (func $start (export "_start")
   (global.set $zero (i32.const 0))
   (call $set_up)
+  (global.set $is_at_work (i32.const 1))
   (call $begin_line)
   (put "@wg ready 1")
   (call $send_line (i32.const 1))

@@ -1,9 +1,8 @@
-;; The clock, and lines of text, for the code that is added to a user's module.
+;; Lines of text, for the code that is added to a user's module.
 ;;
 ;; WASI speaks through memory, and all of that is the module's. So the bytes from 16 to 96 are borrowed, and are given
 ;; back before any of the module's code runs. 16 holds an iovec, 24 a count, and from 32 on there is a line.
-;; `xtask/src/rewrite` supplies the memory and `$address`, and turns `(put "text")` into calls of `$put_byte`.
-(import "wasi_snapshot_preview1" "clock_time_get" (func $clock_time_get (param i32 i64 i32) (result i32)))
+;; `xtask/src/rewrite` supplies the memory, `$address` and `$memory_bytes`, and turns `(put "text")` into calls of `$put_byte`.
 (import "wasi_snapshot_preview1" "fd_write" (func $fd_write (param i32 i32 i32 i32) (result i32)))
 
 ;; Where the next byte of text goes.
@@ -38,12 +37,6 @@
   (global.set $kept80 (call $exchange (i32.const 80) (global.get $kept80)))
   (global.set $kept88 (call $exchange (i32.const 88) (global.get $kept88))))
 
-;; The monotonic clock in nanoseconds, or 0 if it cannot be read.
-(func $now (result i64) (local $kept i64)
-  (local.set $kept (call $exchange (i32.const 16) (i64.const 0)))
-  (drop (call $clock_time_get (i32.const 1) (i64.const 1) (i32.const 16)))
-  (call $exchange (i32.const 16) (local.get $kept)))
-
 (func $put_byte (param $byte i32)
   (i32.store8 (call $address (global.get $cursor)) (local.get $byte))
   (global.set $cursor (i32.add (global.get $cursor) (i32.const 1))))
@@ -71,3 +64,8 @@
       (local.set $at (i32.add (local.get $at) (i32.load (call $address (i32.const 24)))))
       (br_if $more (i32.lt_u (local.get $at) (global.get $cursor)))))
   (call $swap))
+
+;; Ends a line that has been begun with a number.
+(func $send_number (param $number i64) (param $fd i32)
+  (call $put_number (local.get $number) (i32.const 0))
+  (call $send_line (local.get $fd)))

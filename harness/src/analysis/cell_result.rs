@@ -8,8 +8,8 @@ use super::reason::Reason;
 use super::round_values::MeasuredCell;
 use super::test_result::TestResult;
 use crate::measure::Measure;
-use crate::quantity::{Estimate, Ratio};
-use crate::run::{Cell, Manifest, Method, ModuleSample, Parameters, Role, Status, Test};
+use crate::quantity::{Amount, Estimate, Ratio};
+use crate::run::{Cell, Manifest, Method, ModuleSample, Parameters, Role, Status, Test, TimeSource};
 use crate::stats::{LogMean, pooled_variance};
 
 /// What a run found out about one cell.
@@ -33,6 +33,9 @@ pub struct CellResult {
     pub(crate) twin: Option<String>,
     /// Whether the other cells are divided by this one.
     pub(crate) is_reference: bool,
+    /// Whether it is a command that spends so little of its time on its work, here or in the reference, that it has
+    /// times and no slowdown.
+    pub(crate) is_lost_in_start_up: bool,
     /// The lowest idle value that its groups knew.
     pub(super) idle_value: Option<Ratio>,
     /// The mean variance between rounds of its tests. It stands in for that of a test which has only one round.
@@ -88,6 +91,7 @@ impl CellResult {
             core,
             twin: (measured.cell.id != cell.id).then(|| measured.cell.variant.clone()),
             is_reference,
+            is_lost_in_start_up: false,
             idle_value: measured.idle_value,
             pooled_variance: pooled.filter(|_| plans_single_rounds || core.is_some()),
             group: measured.groups.first().copied().filter(|_| measured.groups.len() == 1),
@@ -96,8 +100,27 @@ impl CellResult {
         Self { slowdown: result.slowdown_on(0..tests.len()), ..result }
     }
 
+    /// The share of a command's time that is in its `_start`, where the whole process is what is timed.
+    pub(super) fn run_share(&self, manifest: &Manifest) -> Option<Ratio> {
+        let (load, run) = (self.of_module.get(&Measure::Load)?.value, self.of_module.get(&Measure::Run)?.value);
+        (manifest.timing.source == TimeSource::Clock && self.is_measured()).then(|| run / Amount(load.0 + run.0))
+    }
+
+    /// Takes the slowdown from each of `cells` whose work is lost in its start-up, and from all if the reference's is.
+    pub(super) fn drop_slowdowns_of_start_ups(cells: &mut [Self], manifest: &Manifest) {
+        let least = manifest.parameters.least_run_share.map(Ratio);
+        let is_lost = |cell: &Self| cell.run_share(manifest).zip(least).is_some_and(|(share, least)| share < least);
+        let reference_is_lost = cells.iter().any(|cell| cell.is_reference && is_lost(cell));
+        for cell in cells.iter_mut().filter(|cell| cell.is_measured() && (reference_is_lost || is_lost(cell))) {
+            (cell.is_lost_in_start_up, cell.slowdown) = (true, None);
+        }
+    }
+
     /// The slowdown on those of `tests` that count.
     pub(crate) fn slowdown_on(&self, tests: impl IntoIterator<Item = usize>) -> Option<Estimate> {
+        if self.is_lost_in_start_up {
+            return None;
+        }
         let results: Vec<&TestResult> = tests.into_iter().map(|test| &self.tests[test]).collect();
         let imported: Vec<LogMean> = results.iter().filter_map(|result| result.unpaired_slowdown).collect();
         let slowdown = LogMean::of_independent(&imported).or_else(|| self.paired_slowdown(&results))?.estimate();
@@ -124,6 +147,11 @@ impl CellResult {
     /// The id of the cell whose samples it has: its own, or its twin's.
     pub(crate) fn measured_as(&self) -> &str {
         self.cell.same_as.as_deref().unwrap_or(&self.cell.id)
+    }
+
+    /// Whether any test counts.
+    pub(crate) fn is_measured(&self) -> bool {
+        self.counted() > 0
     }
 
     /// How many tests count.

@@ -103,6 +103,9 @@ impl CellResult {
         tests: impl IntoIterator<Item = (usize, usize)>,
         basis: Basis,
     ) -> Option<LogMean> {
+        if self.is_lost_in_start_up || base.is_lost_in_start_up {
+            return None;
+        }
         let pairs = tests.into_iter().map(|(in_base, here)| (&base.tests[in_base], &self.tests[here]));
         let pairs: Vec<_> = pairs.filter(|(before, after)| before.counts() && after.counts()).collect();
         let imported: Option<Vec<_>> = pairs.iter().map(|&pair| imported_difference(pair, basis)).collect();

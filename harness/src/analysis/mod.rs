@@ -83,8 +83,9 @@ impl Analysis {
             let samples = module_samples.get(&*own.cell.id).map_or(&[][..], |samples| samples);
             CellResult::new(cell, own, measured.reference(), samples, &tests, manifest)
         };
-        let (mut native, cells): (Vec<_>, Vec<_>) =
+        let (mut native, mut cells): (Vec<_>, Vec<_>) =
             kept.iter().map(result).partition(|it| it.cell.role == Role::Native);
+        CellResult::drop_slowdowns_of_start_ups(&mut cells, manifest);
         Ok(Self { manifest: manifest.clone(), tests, native: native.pop(), cells })
     }
 
@@ -93,9 +94,9 @@ impl Analysis {
         &self.cells
     }
 
-    /// Whether any runtime's cell has a slowdown.
+    /// Whether any runtime's cell has a test that counts.
     pub fn measured_any(&self) -> bool {
-        self.runtime_cells().any(|cell| cell.slowdown.is_some())
+        self.runtime_cells().any(CellResult::is_measured)
     }
 
     /// Whether any cell is failed, suspect or partial.

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::core_state::CoreState;
+use super::measures;
 use super::test_result::{RoundValues, TestResult};
 use super::timed_samples::{self, TimedSample};
 use crate::measure::Measure;
 use crate::probe::QuietCount;
 use crate::quantity::{Amount, Log, Ratio};
-use crate::run::{Block, Cell, FailureKind, Method, Parameters, Role, Run, Test};
+use crate::run::{Block, Cell, FailureKind, FailureScope, Method, Parameters, Role, Run, Test};
 use crate::stats::{LogMean, RoundLog, median};
+use crate::words::group_by;
 
 /// What the samples of one cell show, test by test.
 pub(super) struct MeasuredCell<'a> {
@@ -59,11 +61,13 @@ impl<'a> MeasuredCells<'a> {
         let (blocks, idle_values) = (this.blocks_by_test(run, &test_indices), lowest_idle_values(run));
 
         this.note_failures(run, &test_indices);
+        this.note_counts(run, &test_indices);
         for (test, blocks) in blocks.iter().enumerate() {
             this.note_warm_ups(test, blocks);
             this.find_times(test, blocks);
         }
         for cell in &mut this.cells {
+            cell.tests.iter_mut().for_each(TestResult::fail_if_no_round_is_left);
             cell.idle_value = cell.groups.iter().filter_map(|group| idle_values.get(group).copied()).min();
         }
 
@@ -107,7 +111,21 @@ impl<'a> MeasuredCells<'a> {
     fn note_failures(&mut self, run: &Run, test_indices: &HashMap<&str, usize>) {
         for failure in &run.failures {
             if let Some((&cell, &test)) = self.indices.get(&*failure.cell).zip(test_indices.get(&*failure.test)) {
-                self.cells[cell].tests[test].failure.get_or_insert_with(|| (failure.kind, failure.message.clone()));
+                let result = &mut self.cells[cell].tests[test];
+                match failure.scope {
+                    FailureScope::Run => {
+                        _ = result.failure.get_or_insert_with(|| (failure.kind, failure.message.clone()))
+                    }
+                    FailureScope::Round => _ = result.lost_round.get_or_insert_with(|| failure.clone()),
+                }
+            }
+        }
+    }
+
+    fn note_counts(&mut self, run: &Run, test_indices: &HashMap<&str, usize>) {
+        for ((cell, test), counts) in group_by(&run.counts, |count| (&*count.sample.cell, &*count.test)) {
+            if let Some((&cell, &test)) = self.indices.get(cell).zip(test_indices.get(test)) {
+                self.cells[cell].tests[test].counted = measures::of_counts(&counts);
             }
         }
     }

@@ -1,8 +1,12 @@
 //! The result of one test in one cell.
 
+use std::collections::BTreeMap;
+
 use super::core_state::CoreState;
+use super::measures::MeasureResult;
+use crate::measure::Measure;
 use crate::quantity::Amount;
-use crate::run::FailureKind;
+use crate::run::{Failure, FailureKind};
 use crate::stats::{LogMean, RoundLog};
 
 /// A test's median in each round, from either all of its samples or the quiet ones.
@@ -31,6 +35,10 @@ pub(crate) struct TestResult {
     pub unpaired_slowdown: Option<LogMean>,
     /// How the test failed in this cell.
     pub failure: Option<(FailureKind, String)>,
+    /// The failure that cost it one round, if the others gave samples.
+    pub lost_round: Option<Failure>,
+    /// What counting has shown, by measure.
+    pub counted: BTreeMap<Measure, MeasureResult>,
     /// Set if the reference failed this test, which leaves nothing to divide by. It names the reference, and quotes it.
     pub reference_failure: Option<String>,
     /// The time of each warm-up, with its round.
@@ -63,6 +71,13 @@ impl TestResult {
     /// The quiet values if `core` is quiet and there are such, and else those of all samples.
     pub fn values_for(&self, core: Option<CoreState>) -> &RoundValues {
         self.quiet.as_ref().filter(|_| core == Some(CoreState::Quiet)).unwrap_or(&self.all)
+    }
+
+    /// A lost round is a failure of the test if no other round gave a time.
+    pub(super) fn fail_if_no_round_is_left(&mut self) {
+        if let Some(Failure { kind, message, .. }) = self.lost_round.take_if(|_| self.all.median_cost.is_none()) {
+            self.failure.get_or_insert((kind, message));
+        }
     }
 
     /// Keeps `quiet` if it has two rounds, which is the least that shows a spread. A test of one round needs only that.

@@ -3,9 +3,8 @@
 use super::Analysis;
 use super::cell_result::CellResult;
 use super::core_state::CoreState;
-use crate::measure::Measure;
-use crate::quantity::{Amount, Ratio};
-use crate::run::{Test, TimeSource};
+use crate::quantity::Ratio;
+use crate::run::{FailureKind, Test};
 use crate::warning::Warning;
 use crate::words::{distinct, group_by};
 
@@ -39,7 +38,9 @@ impl Analysis {
         for (test, slowdowns) in self.tests_that_beat_native().filter(|(test, _)| test.beats_native.is_none()) {
             warnings.push(Warning::BeatsNative { test: test.name.clone(), slowdowns });
         }
-        warnings.extend(self.mostly_loading());
+        warnings.extend(self.of_start_ups());
+        warnings.extend(self.heavy_first_calls());
+        warnings.extend(self.lost_rounds());
         let unsettled = self.with_native().filter(|cell| cell.twin.is_none() && !self.unsettled(cell).is_empty());
         for (_, cells) in group_by(unsettled, |result| &result.cell.runtime) {
             warnings.push(Warning::NeverSettled {
@@ -50,16 +51,39 @@ impl Analysis {
         warnings
     }
 
-    /// Loading is only part of a slowdown where the whole process is timed.
-    fn mostly_loading(&self) -> Option<Warning> {
-        let share_of_loading = |cell: &CellResult| {
-            let (load, run) = (cell.of_module.get(&Measure::Load)?.value, cell.of_module.get(&Measure::Run)?.value);
-            Some((cell.label(), load / Amount(load.0 + run.0)))
-        };
-        let shares = self.runtime_cells().filter(|cell| cell.slowdown.is_some()).filter_map(share_of_loading);
-        let shares: Vec<_> = shares.filter(|&(_, share)| share > MOSTLY_LOADING).collect();
-        (self.manifest.timing.source == TimeSource::Clock && !shares.is_empty())
-            .then_some(Warning::MostlyLoading { shares })
+    /// Names the cells of a command that have no slowdown, and those whose slowdown is mostly that of loading.
+    fn of_start_ups(&self) -> impl Iterator<Item = Warning> {
+        let (lost, others): (Vec<_>, Vec<_>) = self.runtime_cells().partition(|cell| cell.is_lost_in_start_up);
+        let loading = |cell: &&CellResult| Some((cell.label(), Ratio(1.0 - cell.run_share(&self.manifest)?.0)));
+        let lost: Vec<_> = lost.iter().filter_map(loading).collect();
+        let mostly: Vec<_> = others.iter().filter_map(loading).filter(|&(_, share)| share > MOSTLY_LOADING).collect();
+        let lost = (!lost.is_empty()).then_some(Warning::LostInStartUp { shares: lost });
+        lost.into_iter().chain((!mostly.is_empty()).then_some(Warning::MostlyLoading { shares: mostly }))
+    }
+
+    /// One warning for each test whose first call is heavy in some build. All cells of a build have the same counts.
+    fn heavy_first_calls(&self) -> impl Iterator<Item = Warning> {
+        self.tests.iter().enumerate().filter_map(|(index, test)| {
+            let of_build = |cell: &CellResult| {
+                let (first, warm) = cell.tests[index].heavy_first_call()?;
+                Some((cell.variant().to_owned(), first.0.round() as u64, warm.0.round() as u64))
+            };
+            let builds = distinct(self.runtime_cells().filter_map(of_build));
+            (!builds.is_empty()).then(|| Warning::HeavyFirstCall { test: test.name.clone(), builds })
+        })
+    }
+
+    /// One warning for each cell that lost a round of some tests.
+    fn lost_rounds(&self) -> impl Iterator<Item = Warning> {
+        self.with_native().filter(|cell| cell.twin.is_none()).filter_map(|cell| {
+            let lost: Vec<_> = cell.tests.iter().filter_map(|test| test.lost_round.as_ref()).collect();
+            let cause = lost.iter().min_by_key(|it| it.kind == FailureKind::NotTried)?.message.clone();
+            Some(Warning::LostRound {
+                cell: cell.label(),
+                tests: lost.iter().map(|it| it.test.clone()).collect(),
+                cause,
+            })
+        })
     }
 
     /// The names of the tests whose warm-up reached its limit in `cell`.

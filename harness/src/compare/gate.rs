@@ -13,7 +13,7 @@ use crate::run::Status;
 pub enum Gate {
     /// The whole interval of every pair of cells is below the limit.
     Passed,
-    /// A pair's whole interval is past the limit, or a selected cell or test has lost its result.
+    /// A pair's whole interval is past the limit, or the instructions of a heavy first call are, or a selected cell or test has lost its result.
     Tripped,
     /// Neither is shown: an interval straddles the limit, a pair has none, or the runs have no common yardstick.
     Undecided,
@@ -24,10 +24,13 @@ pub enum Gate {
 pub(super) enum PairOutcome<'a> {
     Below,
     Slower(Estimate),
+    /// The heavy first call of this test executes so many times the instructions.
+    HeavierFirstCall(&'a str, Ratio),
     Lost(&'a Loss<'a>),
     Straddles(Estimate),
     NoInterval,
     NoResult,
+    LostInStartUp,
     NoBasis,
     /// Neither side supports the variant. No measuring could decide such a pair, so it does not hold up the gate.
     Unsupported,
@@ -41,8 +44,12 @@ pub(super) fn judge<'a>(pair: &'a Pair<'a>, basis: Option<Basis>, limit: f64) ->
     if pair.base.status == Status::Unsupported && pair.head.status == Status::Unsupported {
         return PairOutcome::Unsupported;
     }
+    if let Some(&(test, change)) = pair.first_calls.iter().find(|(_, change)| *change > Ratio(1.0 + limit)) {
+        return PairOutcome::HeavierFirstCall(test, change);
+    }
     match pair.change {
         None if basis.is_none() => PairOutcome::NoBasis,
+        None if pair.base.is_lost_in_start_up || pair.head.is_lost_in_start_up => PairOutcome::LostInStartUp,
         None => PairOutcome::NoResult,
         Some(change) if change.interval.is_none() => PairOutcome::NoInterval,
         Some(change) if change.is_above(Ratio(1.0 + limit)) => PairOutcome::Slower(change),
@@ -56,8 +63,10 @@ impl PairOutcome<'_> {
     pub fn state(self) -> Option<Gate> {
         match self {
             Self::Below => Some(Gate::Passed),
-            Self::Slower(_) | Self::Lost(_) => Some(Gate::Tripped),
-            Self::Straddles(_) | Self::NoInterval | Self::NoResult | Self::NoBasis => Some(Gate::Undecided),
+            Self::Slower(_) | Self::HeavierFirstCall(..) | Self::Lost(_) => Some(Gate::Tripped),
+            Self::Straddles(_) | Self::NoInterval | Self::NoResult | Self::LostInStartUp | Self::NoBasis => {
+                Some(Gate::Undecided)
+            }
             Self::Unsupported => None,
         }
     }
@@ -92,12 +101,16 @@ impl fmt::Display for PairOutcome<'_> {
         match self {
             Self::Below => f.write_str("is within the limit"),
             Self::Slower(change) => write!(f, "is slower: {}", change.as_change()),
+            Self::HeavierFirstCall(test, change) => {
+                write!(f, "executes {} instructions in the first call of {test}", change.as_change())
+            }
             Self::Lost(loss) => loss.fmt(f),
             Self::Straddles(change) => {
                 write!(f, "may be on either side of the limit, at {}, so raise --rounds", change.as_change())
             }
             Self::NoInterval => f.write_str("has no interval, which takes 2 rounds of every test"),
             Self::NoResult => f.write_str("has no test that counts on both sides"),
+            Self::LostInStartUp => f.write_str("has too little work beside its start-up to be judged"),
             Self::NoBasis => f.write_str("cannot be compared across different native builds"),
             Self::Unsupported => f.write_str("is unsupported on both sides"),
         }

@@ -77,6 +77,8 @@ impl Comparison<'_> {
             (None, _) => Verdict::Unsure.to_string(),
             (Some(Verdict::Faster), Unit::Bytes) => "smaller".to_owned(),
             (Some(Verdict::Slower), Unit::Bytes) => "larger".to_owned(),
+            (Some(Verdict::Faster), Unit::Count) => "fewer".to_owned(),
+            (Some(Verdict::Slower), Unit::Count) => "more".to_owned(),
             (Some(verdict), _) => verdict.to_string(),
         }
     }

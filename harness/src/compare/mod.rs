@@ -49,7 +49,7 @@ pub fn runs<'a>(old: &'a Analysis, new: &'a Analysis, options: Options) -> Resul
     // A slowdown has no unit, so runs that timed all of the work natively too compare whatever their units are.
     let has_slowdowns = |run: &Analysis| run.manifest.timing.source == TimeSource::Clock && run.native.is_some();
     ensure!(
-        old.manifest.timing == new.manifest.timing || (has_slowdowns(old) && has_slowdowns(new)),
+        old.manifest.timing.compares_with(&new.manifest.timing) || (has_slowdowns(old) && has_slowdowns(new)),
         "nothing to compare: the runs are timed differently, or their programs report in different units"
     );
     let matching = Matching::of_runs(old, new);
@@ -106,16 +106,16 @@ impl<'a> Comparison<'a> {
         if pairs.iter().all(|pair| pair.loss.is_none()) {
             let measured = pairs.iter().any(|pair| pair.tests_in_both > 0);
             ensure!(measured, "nothing to compare: no cell was measured on both sides");
-            let has_interval = pairs.iter().any(|pair| pair.change.is_some_and(|it| it.interval.is_some()));
+            let mut changes = pairs.iter().filter_map(|pair| pair.change).peekable();
             ensure!(
-                options.fail_over.is_none() || basis.is_none() || has_interval,
+                options.fail_over.is_none() || changes.peek().is_none() || changes.any(|it| it.interval.is_some()),
                 "a gate needs intervals, and so runs of at least 2 rounds"
             );
         }
         if !matching.tests_only_base.is_empty() || !matching.tests_only_head.is_empty() {
             warnings.push(Warning::FewerTests { shared: matching.tests.len() });
         }
-        let newcomers = pairs.iter().filter(|pair| pair.base.slowdown.is_none() && pair.head.slowdown.is_some());
+        let newcomers = pairs.iter().filter(|pair| !pair.base.is_measured() && pair.head.is_measured());
         warnings.extend(newcomers.map(|pair| Warning::NoBase { cell: pair.head.label() }));
         Ok(Self {
             pairs,

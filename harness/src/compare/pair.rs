@@ -1,10 +1,12 @@
 //! How one cell of the head differs from its cell of the base.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::matching::{Matching, SharedTest};
 use crate::analysis::{Basis, CellResult};
-use crate::quantity::Estimate;
+use crate::measure::Measure;
+use crate::quantity::{Estimate, Ratio};
 use crate::run::Status;
 use crate::words::list;
 
@@ -18,6 +20,11 @@ pub(super) struct Pair<'a> {
     pub change: Option<Estimate>,
     /// The change of each such test, with an interval that allows for their number.
     pub tests: Vec<(&'a str, Estimate)>,
+    /// The exact change in the instructions of a warm call: of each such test that was counted, and their mean if all were.
+    pub instructions_by_test: BTreeMap<&'a str, Ratio>,
+    pub instructions: Option<Ratio>,
+    /// The exact change in the instructions of the first call, for each test in which that call is heavy on either side.
+    pub first_calls: Vec<(&'a str, Ratio)>,
     /// How many tests count in both, whether or not there is a basis to compare them on.
     pub tests_in_both: usize,
     /// The tests that cannot be judged, since they do not count in the base.
@@ -53,7 +60,18 @@ impl<'a> Pair<'a> {
             Some(_) if !in_both.is_empty() => cell.slowdown_on(in_both.iter().map(|test| place(test))),
             whole => whole,
         };
+        let sides = |test: &SharedTest| [&base.tests[test.in_base], &head.tests[test.in_head]];
+        let exact_change = |test: &&SharedTest<'a>, measure: Measure| {
+            let [before, after] = sides(test).map(|result| result.counted.get(&measure));
+            Some((test.name, after?.change_from(before?, 1, None)?.value))
+        };
+        let counted: BTreeMap<_, _> = in_both.iter().filter_map(|it| exact_change(it, Measure::Instructions)).collect();
+        let mean_log = counted.values().map(|ratio| ratio.ln().0).sum::<f64>() / counted.len() as f64;
+        let heavy = in_both.iter().filter(|test| sides(test).iter().any(|it| it.heavy_first_call().is_some()));
         Self {
+            instructions: (!counted.is_empty() && counted.len() == in_both.len()).then(|| Ratio(mean_log.exp())),
+            instructions_by_test: counted,
+            first_calls: heavy.filter_map(|test| exact_change(test, Measure::FirstInstructions)).collect(),
             base,
             head,
             before: slowdown(base, |test| test.in_base),

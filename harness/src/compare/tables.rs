@@ -8,7 +8,7 @@ use crate::analysis::{Basis, CellResult, Verdict};
 use crate::measure::Measure;
 use crate::note::Note;
 use crate::quantity::{Estimate, Ratio};
-use crate::table::{Builder, Table};
+use crate::table::{Builder, Table, Value};
 use crate::words::{count, distinct, list};
 
 const MEANING: &str = "A change of +10% means a tenth more time.";
@@ -25,6 +25,9 @@ impl Comparison<'_> {
             .both("after", |pair| slowdown(pair.after))
             .change(|pair| pair.change)
             .both("verdict", |pair| self.verdict_or_status(pair))
+            .when(self.shows_instructions(), |table| {
+                table.shown("instructions", |pair| pair.instructions.map(Value::change))
+            })
             .both("tests", |pair| pair.tests_in_both)
             .data("status", |pair| pair.head.status.to_string())
             .data("gate", |pair| Some(self.outcome(pair).filter(|it| it.state() == Some(Gate::Tripped))?.to_string()))
@@ -33,6 +36,7 @@ impl Comparison<'_> {
             .both("core", |pair| Some(pair.head.core_with(pair.base)?.to_string()))
             .data("base_variant", |pair| &*pair.base.cell.variant)
             .data("measure", |_| Measure::Time.to_string())
+            .data("instructions", |pair| pair.instructions)
             .meaning(self.gate_sentence().unwrap_or_else(|| MEANING.to_owned()))
             .notes(self.notes())
             .notes(self.pairs.iter().filter_map(|pair| self.moved_tests(pair)))
@@ -50,10 +54,27 @@ impl Comparison<'_> {
             .data("basis", |_| self.basis_in_words())
             .data("base_variant", |(pair, _)| &*pair.base.cell.variant)
             .data("measure", |_| Measure::Time.to_string())
+            .data("instructions", |(pair, (test, _))| pair.instructions_by_test.get(test).copied())
             .meaning(self.gate_sentence().unwrap_or_else(|| MEANING.to_owned()))
             .notes(self.notes())
             .notes([format!("Intervals are widened to allow for {}.", count(rows.len(), "comparison"))])
             .finish()
+    }
+
+    /// Two runtimes on one module execute the same instructions, which is not worth a column.
+    fn shows_instructions(&self) -> bool {
+        let has_other_module = |pair: &Pair| pair.base.cell.module_digest != pair.head.cell.module_digest;
+        self.pairs.iter().any(|pair| pair.instructions.is_some() && has_other_module(pair))
+    }
+
+    /// A change in a heavy first call, which no warm time shows.
+    fn changed_first_calls(&self) -> Vec<String> {
+        let changes = self.pairs.iter().flat_map(|pair| pair.first_calls.iter().map(move |it| (pair.head, it)));
+        distinct(changes.filter(|(_, (_, change))| !change.is_within(self.options.margin)).map(
+            |(head, (test, change))| {
+                format!("The first call of {test} executes {change} times as many instructions in {}.", head.variant())
+            },
+        ))
     }
 
     fn title(&self, by: &str) -> String {
@@ -75,7 +96,7 @@ impl Comparison<'_> {
     pub(super) fn verdict_or_status(&self, pair: &Pair) -> String {
         match pair.change {
             Some(change) => self.verdict(change).to_string(),
-            None if pair.head.slowdown.is_some() => Verdict::Unsure.to_string(),
+            None if pair.head.is_measured() => Verdict::Unsure.to_string(),
             None => pair.head.status.to_string(),
         }
     }
@@ -97,6 +118,7 @@ impl Comparison<'_> {
             Some(sentence) => vec![Note::Gate(sentence)],
             None => distinct(self.losses_and_omissions()).into_iter().map(Note::Loss).collect(),
         };
+        notes.extend(self.changed_first_calls().into_iter().map(Note::Loss));
         notes.extend(self.warnings.iter().cloned().map(Note::Warning));
         let margin = 100.0 * self.options.margin;
         notes.push(Note::Own(format!("`same` means that the whole 95% interval lies within ±{margin:.1}%.")));

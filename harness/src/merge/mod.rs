@@ -126,6 +126,8 @@ fn absorb(merged: &mut Run, part: Run) -> Result<()> {
         regroup(&mut row.group)?;
         merged.failures.push(row);
     }
+    // Only runtimes' cells have counts, and those keep their names.
+    merged.counts.extend(part.counts);
     for mut of_module in part.module_samples {
         rename(&mut of_module.sample.cell);
         merged.module_samples.push(of_module);

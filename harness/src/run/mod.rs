@@ -11,7 +11,7 @@ mod timing;
 pub use cell::{Cell, LabelledVariant, Origin, Problem, Role, Status};
 pub use manifest::{Host, MAX_SHARDS, Manifest, Method, Plan, Shard, Suite, Test};
 pub use parameters::{Allowance, Parameters, WithheldLimit};
-pub use samples::{Block, Failure, FailureKind, ModuleSample, Sample, Span};
+pub use samples::{Block, Count, Failure, FailureKind, FailureScope, ModuleSample, Sample, Span};
 pub use timing::{TimeSource, Timing};
 
 pub use crate::store::{MANIFEST_FILE, Writer};
@@ -23,6 +23,8 @@ pub struct Run {
     pub manifest: Manifest,
     /// The samples of the tests.
     pub blocks: Vec<Block>,
+    /// What counting has shown of the tests.
+    pub counts: Vec<Count>,
     /// The samples that belong to no one test.
     pub module_samples: Vec<ModuleSample>,
     /// The tests that failed.

@@ -38,6 +38,9 @@ pub struct Parameters {
     /// Where tests vary much between quiet rounds, the machine has a state that the probe does not see, such as how far
     /// AVX-512 lowers the frequency. This share of that standard deviation lasts through a whole run.
     pub lasting_share_of_noise: f64,
+    /// A command has no slowdown where its `_start` takes less than this share of its process's time, because the ratio
+    /// would be that of two start-ups. `None` sets no limit.
+    pub least_run_share: Option<f64>,
 }
 
 /// The limit is `share` of the sample's elapsed time, and `plus` on top.
@@ -76,6 +79,7 @@ impl Default for Parameters {
             slowdown_allowance: Allowance { quiet: 0.0035, shared: 0.11 },
             time_allowance: Allowance { quiet: 0.01, shared: 0.25 },
             lasting_share_of_noise: 0.125,
+            least_run_share: Some(0.25),
         }
     }
 }

@@ -80,7 +80,16 @@ pub struct ModuleSample {
     pub sample: Sample,
 }
 
-/// A test that failed in a cell. Its samples in that cell count nowhere, in any round.
+/// An exact sample of one test, which the counting copy of a cell's module gave before the rounds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Count {
+    /// The test's name.
+    pub test: String,
+    /// The sample itself.
+    pub sample: Sample,
+}
+
+/// A test that failed in a cell.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     /// The round in which it failed, counting from 1.
@@ -93,8 +102,20 @@ pub struct Failure {
     pub test: String,
     /// How it failed.
     pub kind: FailureKind,
+    /// Which of the test's samples in that cell it costs.
+    pub scope: FailureScope,
     /// What happened, on one line, often with the end of what the program printed.
     pub message: String,
+}
+
+/// What a failure costs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FailureScope {
+    /// The test has no samples in that round. Those of other rounds count.
+    Round,
+    /// The test's samples count nowhere, in any round.
+    Run,
 }
 
 /// How a test failed.
@@ -113,10 +134,21 @@ pub enum FailureKind {
     NoWork,
     /// The work changes from call to call.
     Drift,
+    /// The module's memory keeps growing from call to call.
+    Leak,
+    /// The command works until the clock tells it to stop, so its time says nothing of its speed.
+    StopsByClock,
     /// The runtime's definition has no way to give the guest its arguments or its folders.
     Definition,
     /// The test was not started, because the tests before it all hung or could not start.
     NotTried,
+}
+
+impl FailureKind {
+    /// Whether a moment's trouble of the machine or the runtime can cause it, so that another round may go well.
+    pub fn may_pass(self) -> bool {
+        matches!(self, Self::Crash | Self::Timeout | Self::Clock | Self::NotTried)
+    }
 }
 
 impl fmt::Display for FailureKind {

@@ -16,6 +16,8 @@ pub struct Timing {
     pub measure: Measure,
     /// The unit of a figure or a rate, such as `cycles` or `MB/s`, if the program or the imported file stated one.
     pub unit: Option<String>,
+    /// The words that the program printed around a figure whose unit is not understood, since they may hold that unit.
+    pub label: Option<String>,
 }
 
 /// What a sample's time was read from.
@@ -32,6 +34,12 @@ pub enum TimeSource {
 }
 
 impl Timing {
+    /// Whether figures of the two are in one unit. A label can only show a difference where both have one.
+    pub(crate) fn compares_with(&self, other: &Self) -> bool {
+        let labels_differ = self.label.as_ref().zip(other.label.as_ref()).is_some_and(|(own, its)| own != its);
+        (self.source, self.measure, &self.unit) == (other.source, other.measure, &other.unit) && !labels_differ
+    }
+
     /// The measures that a user has asked for, with `time` standing for this run's measure of time.
     pub(crate) fn resolve(&self, asked: &[Measure]) -> Vec<Measure> {
         distinct(asked.iter().map(|&measure| if measure == Measure::Time { self.measure } else { measure }))
@@ -42,6 +50,7 @@ impl Timing {
 impl fmt::Display for Timing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let unit = self.unit.as_ref().map(|unit| format!(" in {unit}")).unwrap_or_default();
-        write!(f, "{}{unit} ({})", self.measure, format!("{:?}", self.source).to_lowercase())
+        let label = self.label.as_ref().map(|label| format!(" beside `{label}`")).unwrap_or_default();
+        write!(f, "{}{unit}{label} ({})", self.measure, format!("{:?}", self.source).to_lowercase())
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::rows::{BlockRow, SampleRow};
 use super::seal::{SEAL_FILE, Seal};
 use super::{FORMAT, MANIFEST_FILE, csv_file, json_file, legacy};
-use crate::run::{Block, Manifest, ModuleSample, Run, Sample};
+use crate::run::{Count, Manifest, ModuleSample, Run, Sample};
 
 /// The format of the run in `folder`, and its manifest as it is stored.
 pub(super) fn stored_format(folder: &Path) -> Result<(u64, Value)> {
@@ -58,8 +58,8 @@ impl Run {
                 (true, None) => bail!("it has lost its {SEAL_FILE}"),
                 (false, _) => (blocks.rows, samples.rows, failures.rows),
             };
-            let (blocks, module_samples) = sort_samples(blocks, samples)?;
-            Ok(Self { manifest, blocks, module_samples, failures })
+            let mut run = Self { manifest, failures, ..Self::default() };
+            sort_samples(blocks, samples, &mut run).map(|()| run)
         };
         assemble().map_err(|damage| damaged(folder, &damage))
     }
@@ -73,15 +73,19 @@ struct RowsOfBlock {
     stretches: usize,
 }
 
-/// Gives each block its samples, and sets those of whole modules apart.
+/// Gives each block its samples, and sets the counts and the samples of whole modules apart.
 ///
 /// A block is written in one piece. If that is interrupted, the resumed run writes it again, so the last rows count.
-fn sort_samples(block_rows: Vec<BlockRow>, sample_rows: Vec<SampleRow>) -> Result<(Vec<Block>, Vec<ModuleSample>)> {
-    let (mut by_block, mut module_samples) = (HashMap::<_, RowsOfBlock>::new(), Vec::new());
+fn sort_samples(block_rows: Vec<BlockRow>, sample_rows: Vec<SampleRow>, run: &mut Run) -> Result<()> {
+    let Run { blocks, counts, module_samples, .. } = run;
+    let mut by_block = HashMap::<_, RowsOfBlock>::new();
     let mut sample_rows = sample_rows.into_iter().peekable();
     while let Some(first) = sample_rows.next() {
         let Some((round, group)) = first.round.zip(first.group) else {
-            module_samples.push(ModuleSample { round: first.round, sample: first.into_sample() });
+            match first.test.is_empty() {
+                true => module_samples.push(ModuleSample { round: first.round, sample: first.into_sample() }),
+                false => counts.push(Count { test: first.test.clone(), sample: first.into_sample() }),
+            }
             continue;
         };
         let test = first.test.clone();
@@ -92,7 +96,6 @@ fn sort_samples(block_rows: Vec<BlockRow>, sample_rows: Vec<SampleRow>) -> Resul
         *rows = RowsOfBlock { samples, stretches: rows.stretches + 1 };
     }
 
-    let mut blocks = Vec::new();
     for row in block_rows.into_iter().rev() {
         let mut rows = by_block.remove(&(row.round, row.group, row.test.clone())).unwrap_or_default();
         match rows.samples.len().checked_sub(row.samples) {
@@ -103,5 +106,5 @@ fn sort_samples(block_rows: Vec<BlockRow>, sample_rows: Vec<SampleRow>) -> Resul
         }
     }
     blocks.reverse();
-    Ok((blocks, module_samples))
+    Ok(())
 }

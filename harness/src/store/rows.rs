@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::measure::Measure;
 use crate::probe::Reading;
 use crate::quantity::{Amount, Ratio};
-use crate::run::{Block, Failure, ModuleSample, Sample, Span};
+use crate::run::{Block, Count, Failure, ModuleSample, Sample, Span};
 
 /// A kind of row, and the file that holds it.
 pub(super) trait Row: Serialize + DeserializeOwned {
@@ -29,10 +29,11 @@ impl Row for BlockRow {
 
 impl Row for Failure {
     const FILE: &str = "failures.csv";
-    const HEADER: &str = "round,group,cell,test,kind,message";
+    const HEADER: &str = "round,group,cell,test,kind,scope,message";
 }
 
-/// A sample of a block has a round, a group and a test. One of a whole module has at most a round.
+/// A sample of a block has a round, a group and a test. A count has only a test, and a sample of a whole module has at
+/// most a round.
 #[derive(Serialize, Deserialize)]
 pub(super) struct SampleRow {
     pub round: Option<u32>,
@@ -77,6 +78,10 @@ fn plain_number<S: Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::
 impl SampleRow {
     pub fn of_block(block: &Block, sample: &Sample) -> Self {
         Self { group: Some(block.group), test: block.test.clone(), ..Self::new(Some(block.round), sample) }
+    }
+
+    pub fn of_count(Count { test, sample }: &Count) -> Self {
+        Self { test: test.clone(), ..Self::new(None, sample) }
     }
 
     pub fn of_module(ModuleSample { round, sample }: &ModuleSample) -> Self {

@@ -13,7 +13,7 @@ use super::read::stored_format;
 use super::rows::{BlockRow, Row, SampleRow};
 use super::seal::Seal;
 use super::{FORMAT, MANIFEST_FILE, json_file};
-use crate::run::{Block, Failure, Manifest, ModuleSample, Run};
+use crate::run::{Block, Count, Failure, Manifest, ModuleSample, Run};
 use crate::warning::Warning;
 
 /// The open CSV files of a run. Threads can share it; a second process is refused.
@@ -85,6 +85,11 @@ impl Writer {
         self.blocks.append([BlockRow::of(block)])
     }
 
+    /// Appends counts.
+    pub fn counts(&self, counts: &[Count]) -> Result<()> {
+        self.samples.append(counts.iter().map(SampleRow::of_count))
+    }
+
     /// Appends samples of whole modules.
     pub fn module_samples(&self, samples: &[ModuleSample]) -> Result<()> {
         self.samples.append(samples.iter().map(SampleRow::of_module))
@@ -118,6 +123,7 @@ impl Run {
         let writer = Writer::create(folder, &draft)?;
         // Failures go first: without them, the samples of a failed test would count.
         self.failures.iter().try_for_each(|failure| writer.failure(failure))?;
+        writer.counts(&self.counts)?;
         writer.module_samples(&self.module_samples)?;
         self.blocks.iter().try_for_each(|block| writer.block(block))?;
         if self.manifest.finished { writer.finish(&self.manifest) } else { self.manifest.write(folder) }

@@ -4,6 +4,7 @@ use serde::{Serialize, Serializer};
 
 use crate::measure::{Measure, Unit};
 use crate::quantity::{Amount, Estimate, Nanos, Ratio};
+use crate::words::thousands;
 
 /// An entry that knows its unit.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +15,8 @@ pub(crate) enum Value {
     Ratio(Ratio),
     Nanos(Nanos),
     Bytes(u64),
+    /// A number of instructions. A mean over calls need not be whole.
+    Instructions(Amount),
     /// An amount in a unit that a program or an imported file stated.
     Stated(Amount),
     /// Words that stand for a number, and sort by it.
@@ -64,6 +67,7 @@ impl Value {
         match measure.unit() {
             Unit::Nanoseconds => Self::Nanos(Nanos(amount.0)),
             Unit::Bytes => Self::Bytes(amount.0.round() as u64),
+            Unit::Count => Self::Instructions(amount),
             Unit::Stated => Self::Stated(amount),
         }
     }
@@ -91,7 +95,7 @@ impl Value {
             Self::Empty | Self::Text(_) | Self::Detailed(..) => None,
             Self::Count(number) | Self::Bytes(number) => Some(number as f64),
             Self::Ratio(Ratio(number)) | Self::Nanos(Nanos(number)) | Self::Stated(Amount(number)) => Some(number),
-            Self::Figure(_, number) => Some(number),
+            Self::Instructions(Amount(number)) | Self::Figure(_, number) => Some(number),
         }
     }
 
@@ -104,6 +108,7 @@ impl Value {
             Self::Count(count) => count.to_string(),
             Self::Ratio(ratio) => ratio.to_string(),
             Self::Stated(amount) => to_digits(*amount, 6).to_string(),
+            Self::Instructions(Amount(count)) => thousands(count.round() as u64),
             Self::Nanos(nanos) => scaled(nanos.0, 1000.0, ["ns", "µs", "ms", "s"]),
             Self::Bytes(bytes) => scaled(*bytes as f64, 1024.0, ["B", "KiB", "MiB", "GiB"]),
         }
@@ -116,7 +121,7 @@ impl Value {
             Self::Text(text) | Self::Figure(text, _) | Self::Detailed(text, _) => text.clone(),
             Self::Count(number) | Self::Bytes(number) => number.to_string(),
             Self::Ratio(ratio) => format!("{:.4}", ratio.0),
-            Self::Nanos(nanos) => rounded(nanos.0).to_string(),
+            Self::Nanos(Nanos(number)) | Self::Instructions(Amount(number)) => rounded(*number).to_string(),
             Self::Stated(amount) => to_digits(*amount, 12).to_string(),
         }
     }
@@ -128,7 +133,9 @@ impl Serialize for Value {
             Self::Empty => serializer.serialize_none(),
             Self::Text(text) | Self::Figure(text, _) | Self::Detailed(text, _) => serializer.serialize_str(text),
             Self::Count(number) | Self::Bytes(number) => serializer.serialize_u64(*number),
-            Self::Ratio(Ratio(number)) | Self::Nanos(Nanos(number)) => serializer.serialize_f64(rounded(*number)),
+            Self::Ratio(Ratio(number)) | Self::Nanos(Nanos(number)) | Self::Instructions(Amount(number)) => {
+                serializer.serialize_f64(rounded(*number))
+            }
             Self::Stated(amount) => serializer.serialize_f64(to_digits(*amount, 12)),
         }
     }

@@ -9,6 +9,8 @@ use crate::words::list;
 
 const INTERVALS: &str = "These intervals cover the noise between this run's rounds. A neighbour or another frequency \
                          moves times by more, so set slowdowns against those of another run, and not times.";
+const RANGES: &str =
+    "Where calls differ in their instructions, the figure is their mean, and the interval is their range.";
 
 /// One figure of a cell.
 struct Row<'a> {
@@ -44,7 +46,8 @@ pub(super) fn by_test(analysis: &Analysis, wanted: &[Measure]) -> Table {
     let (cells, mut rows) = (analysis.with_native().collect::<Vec<_>>(), Vec::new());
     for &cell in &cells {
         for (test, result) in analysis.tests.iter().zip(&cell.tests) {
-            for measure in [timing, Measure::Warmup].into_iter().filter(is_wanted) {
+            for measure in [timing, Measure::Warmup].into_iter().chain(result.counted.keys().copied()).filter(is_wanted)
+            {
                 let estimate = result.of_measure(measure, timing).map(|it| it.estimate());
                 rows.push(Row { cell, test: &test.name, measure, estimate });
             }
@@ -64,6 +67,11 @@ pub(super) fn by_test(analysis: &Analysis, wanted: &[Measure]) -> Table {
         .shown("value", Row::value)
         .shown("95% interval", interval)
         .notes([INTERVALS.to_owned()])
+        .notes(
+            rows.iter()
+                .any(|row| row.measure == Measure::Instructions && interval(row).is_some())
+                .then(|| RANGES.to_owned()),
+        )
         .notes(missing(wanted, &rows))
         .notes(analysis.brief_notes(&cells))
         .finish()
@@ -80,7 +88,8 @@ pub(super) fn by_cell(analysis: &Analysis, measures: &[Measure]) -> Table {
         .data("status", |row| row.cell.status.to_string());
 
     let grid = Builder::new(analysis.title("Slowdown"), &cells).cell(|cell| cell).slowdown(|cell| cell.slowdown);
-    let has_means = analysis.tests.len() > 1 && measures.iter().any(|&it| it == timing || it == Measure::Warmup);
+    let is_mean = |row: &Row| row.estimate.is_some() && !row.cell.of_module.contains_key(&row.measure);
+    let has_means = analysis.tests.len() > 1 && rows.iter().any(is_mean);
     (measures.iter().fold(grid, |grid, &measure| grid.shown(&measure.to_string(), |cell| row(cell, measure).value())))
         .shown("status", |cell| cell.status.to_string())
         .notes(has_means.then(|| "A measure of each test is given as the geometric mean over the tests.".to_owned()))
@@ -95,6 +104,7 @@ fn records<'a>(analysis: &Analysis, rows: &'a [Row<'a>]) -> Builder<'a, Row<'a>>
     let unit = |row: &Row| match row.measure.unit() {
         Unit::Nanoseconds => Some("ns".to_owned()),
         Unit::Bytes => Some("bytes".to_owned()),
+        Unit::Count => Some("count".to_owned()),
         Unit::Stated => analysis.manifest.timing.unit.clone(),
     };
     Builder::new(format!("Measures: {}", analysis.workload()), rows)

@@ -3,13 +3,13 @@
 use crate::analysis::{Analysis, CellResult, TestResult};
 use crate::measure::Measure;
 use crate::quantity::Amount;
-use crate::run::Status;
+use crate::run::{Failure, Status};
 use crate::stats::median;
 use crate::table::{Builder, Table, Value};
 use crate::words::list;
 
 fn measured(analysis: &Analysis) -> Vec<&CellResult> {
-    analysis.with_native().filter(|cell| cell.slowdown.is_some() && !cell.is_control()).collect()
+    analysis.with_native().filter(|cell| cell.is_measured() && !cell.is_control()).collect()
 }
 
 pub(super) fn costs(analysis: &Analysis) -> Table {
@@ -72,12 +72,18 @@ pub(super) fn failures(analysis: &Analysis) -> Table {
         kind: String,
         reason: String,
     }
-    let cells: Vec<_> = analysis.with_native().filter(|cell| cell.status != Status::Ok).collect();
+    let has_trouble =
+        |cell: &&CellResult| cell.status != Status::Ok || cell.tests.iter().any(|it| it.lost_round.is_some());
+    let cells: Vec<_> = analysis.with_native().filter(has_trouble).collect();
     let mut rows = Vec::new();
     for &cell in &cells {
         for (test, result) in analysis.tests.iter().zip(&cell.tests) {
             if let Some((kind, reason)) = &result.failure {
                 rows.push(Row { cell, test: &test.name, kind: kind.to_string(), reason: reason.clone() });
+            }
+            if let Some(Failure { round, kind, message, .. }) = &result.lost_round {
+                let reason = format!("in round {round} only: {message}");
+                rows.push(Row { cell, test: &test.name, kind: kind.to_string(), reason });
             }
         }
         if cell.tests.iter().any(|result| !result.counts() && result.failure.is_none()) {

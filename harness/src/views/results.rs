@@ -26,6 +26,9 @@ pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
     let time = |cell: &CellResult| analysis.time(cell.tests.first()?);
     let [size, startup, load, run] = [Measure::Size, Measure::Startup, Measure::Load, Measure::Run]
         .map(|measure| move |cell: &&CellResult| cell.figure(measure));
+    let [instructions, first_call] = [Measure::Instructions, Measure::FirstInstructions]
+        .map(|measure| move |cell: &&CellResult| cell.tests.first()?.counted_figure(measure));
+    let has_heavy_first_call = cells.iter().flat_map(|cell| &cell.tests).any(|it| it.heavy_first_call().is_some());
     let factors = |cell: &&CellResult| analysis.split(cell, 0..analysis.tests.len());
     let of_native = analysis.native.as_ref().filter(|_| one_test).and_then(time);
     let parts = "`run` is the time in the module's `_start`, and `load` the rest of its process.";
@@ -33,6 +36,9 @@ pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
         .cell(|cell| cell)
         .when(manifest.suite.compares_builds, |table| table.shown("module", size))
         .when(one_test, |table| table.shown(if is_time { "time" } else { "reported" }, |cell| time(cell)))
+        .when(one_test && has_heavy_first_call, |table| {
+            table.shown("first call", first_call).shown("warm call", instructions)
+        })
         .when(whole_process && !has_parts, |table| table.shown("start-up", startup))
         .when(has_parts, |table| table.shown("load", load).shown("run", run))
         .slowdown(|cell| cell.slowdown)
@@ -60,8 +66,24 @@ pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
             table.notes(["Times include start-up.".to_owned()])
         })
         .notes(has_parts.then(|| parts.to_owned()))
+        .notes(
+            (one_test && has_heavy_first_call).then(|| "`first call` and `warm call` are in instructions.".to_owned()),
+        )
         .notes(analysis.notes(&cells))
         .finish()
+}
+
+impl TestResult {
+    /// What counting gave for `measure`. Where calls vary, it is marked as their mean.
+    fn counted_figure(&self, measure: Measure) -> Option<Value> {
+        let result = self.counted.get(&measure)?;
+        let figure = Value::of(measure, result.value);
+        Some(if result.varies() {
+            Value::Figure(format!("mean {}", figure.for_people()), result.value.0)
+        } else {
+            figure
+        })
+    }
 }
 
 impl Analysis {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use tempfile::TempDir;
-use wasmgauge_harness::run::{Failure, FailureKind, ModuleSample, Run, Sample};
+use wasmgauge_harness::run::{Failure, FailureKind, FailureScope, ModuleSample, Run, Sample};
 use wasmgauge_harness::{Amount, Measure};
 
 use crate::simulation::Simulation;
@@ -14,7 +14,15 @@ fn with_a_crash() -> Run {
     let mut run = Simulation::of(&[("a", 2.0), ("b", 3.0)]).run(1);
     crate::lose(&mut run, "b", |block| block.test == "t1" && block.round > 1);
     let (cell, test, message) = ("b".into(), "t1".into(), "trap at 0×10".into());
-    run.failures.push(Failure { round: 2, group: 1, cell, test, kind: FailureKind::Crash, message });
+    run.failures.push(Failure {
+        round: 2,
+        group: 1,
+        cell,
+        test,
+        kind: FailureKind::Crash,
+        scope: FailureScope::Run,
+        message,
+    });
     run.module_samples.push(ModuleSample { round: Some(1), sample: Sample::new("a", Measure::Memory, Amount(4096.0)) });
     run
 }

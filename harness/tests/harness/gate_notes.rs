@@ -2,7 +2,7 @@
 
 use wasmgauge_harness::Format;
 use wasmgauge_harness::compare::{self, Comparison, Options};
-use wasmgauge_harness::run::{Failure, FailureKind, Problem, Run, Status};
+use wasmgauge_harness::run::{Failure, FailureKind, FailureScope, Problem, Run, Status};
 
 use crate::simulation::Simulation;
 use crate::{analyse, pick};
@@ -13,7 +13,15 @@ pub const GATE: Options = Options { margin: 0.02, fail_over: Some(0.05) };
 pub fn fail_natively(run: &mut Run, test: &str, message: &str) {
     run.blocks.iter_mut().filter(|block| block.test == test).for_each(|block| block.samples.clear());
     let (cell, test, message) = ("native".into(), test.into(), message.into());
-    run.failures.push(Failure { round: 1, group: 1, cell, test, kind: FailureKind::Clock, message });
+    run.failures.push(Failure {
+        round: 1,
+        group: 1,
+        cell,
+        test,
+        kind: FailureKind::Clock,
+        scope: FailureScope::Run,
+        message,
+    });
 }
 
 fn two_cells() -> Run {

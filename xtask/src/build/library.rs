@@ -7,7 +7,7 @@ use wasmparser::ValType;
 
 use super::{Builder, DRIVER, RECIPE_VERSION, zig};
 use crate::module::Module;
-use crate::rewrite::calls::{BoundCall, BoundCalls, Value};
+use crate::rewrite::calls::{BoundCall, BoundCalls, Copies, Value};
 use crate::support::escape::c_string;
 use crate::support::fault::CannotMeasure;
 use crate::support::{assets, progress};
@@ -43,21 +43,19 @@ impl Builder<'_> {
 fn source(library: &Path, calls: &BoundCalls) -> Result<String> {
     let mut writer = Writer::default();
     for (number, call) in calls.setup.iter().enumerate() {
-        writer.load_inputs(call, calls)?;
-        writer.caller(&format!("setup{number}"), call, None)?;
-        writer.steps.push(format!("setup{number}_call();"));
+        let (supply, _) = writer.inputs(call, calls)?;
+        // A result that is passed on may be a pointer, which natively is wider than the module's `i32`.
+        let returns = (call.signature.results() == [ValType::I32]).then_some("int64_t");
+        writer.caller(&format!("setup{number}"), call, returns)?;
+        writer.steps.push(format!("{supply} setup{number}_call();"));
     }
-    let mut tests = vec!["{nothing, nothing}".to_owned()];
+    let mut tests = vec!["{nothing, nothing, nothing, nothing, NULL, IN_ONE_BATCH}".to_owned()];
     for (number, call) in calls.tests.iter().enumerate() {
-        let id = format!("test{number}");
-        writer.load_inputs(call, calls)?;
-        writer.caller(&id, call, None)?;
-        writer.shower(&id, call, calls);
-        tests.push(format!("{{{id}_call, {id}_show}}"));
+        tests.push(writer.test(&format!("test{number}"), call, calls)?);
     }
     Ok(format!(
         "#include \"guest.h\"\nconst char library_path[] = {};\n{}\nvoid set_up(void) {{\n{}\n}}\n\
-         const struct test tests[] = {{{}}};\nconst size_t test_count = {};\n",
+         struct test tests[] = {{{}}};\nconst size_t test_count = {};\n",
         c_string(library.as_os_str().as_encoded_bytes()),
         writer.definitions.join("\n"),
         writer.steps.join("\n"),
@@ -91,7 +89,14 @@ impl Writer {
             let bits = match value {
                 Value::Integer(number) => format!("{}u", *number as u64),
                 Value::Float(bits) => format!("{bits}u"),
-                Value::Pointer(input) => format!("(uintptr_t) input{input}_result"),
+                Value::Pointer(input) => {
+                    arguments.push(format!("(intptr_t) room{input}_result"));
+                    continue;
+                }
+                Value::ResultOfSetup(number) => {
+                    arguments.push(format!("setup{number}_result"));
+                    continue;
+                }
             };
             let (name, bits_type) =
                 (format!("{id}_argument{place}"), if ty == ValType::F32 { "uint32_t" } else { "uint64_t" });
@@ -110,26 +115,50 @@ impl Writer {
         Ok(())
     }
 
-    fn load_inputs(&mut self, call: &BoundCall, calls: &BoundCalls) -> Result<()> {
+    /// Reads the files of `call` during the set-up, and makes room for those that keep theirs. Returns the statements
+    /// that give a call their bytes, and those that release them.
+    fn inputs(&mut self, call: &BoundCall, calls: &BoundCalls) -> Result<(String, String)> {
+        let (mut supply, mut release) = (String::new(), String::new());
         for index in call.inputs() {
-            let (input, id) = (&calls.inputs[index], format!("input{index}"));
-            self.caller(&id, &input.alloc, Some("void *"))?;
-            self.definitions.push(format!("static uint32_t {id}_sum;"));
-            let room = format!("{id}_result, {}", input.length);
-            self.steps.push(format!("{id}_call(); load_input({room}); {id}_sum = checksum({room});"));
+            let input = &calls.inputs[index];
+            self.definitions.push(format!("static struct input input{index} = {{{}, NULL, 0}};", input.file.length));
+            self.steps.push(format!("load_input(&input{index});"));
+            self.caller(&format!("room{index}"), &input.alloc, Some("void *"))?;
+            match &input.copies {
+                Copies::One => self.steps.push(format!("room{index}_call();")),
+                Copies::FreedByCallee | Copies::FreedBy(_) => supply += &format!("room{index}_call();"),
+            }
+            supply += &format!("put_input(&input{index}, room{index}_result);");
+            if let Copies::FreedBy(free) = &input.copies {
+                self.caller(&format!("free{index}"), free, None)?;
+                release += &format!("free{index}_call();");
+            }
         }
-        Ok(())
+        Ok((supply, release))
     }
 
-    fn shower(&mut self, id: &str, call: &BoundCall, calls: &BoundCalls) {
-        let result = call.signature.results().iter().map(|ty| match ty {
+    /// Writes the functions of one test, and returns its entry in `tests`.
+    fn test(&mut self, id: &str, call: &BoundCall, calls: &BoundCalls) -> Result<String> {
+        let (supply, release) = self.inputs(call, calls)?;
+        self.caller(id, call, None)?;
+        let results = call.signature.results().iter().map(|ty| match ty {
             ValType::F32 | ValType::F64 => format!("show_float({id}_result);"),
             _ => format!("show({id}_result);"),
         });
-        let input = |index: usize| {
-            format!("show_input_if_changed(input{index}_result, {}, input{index}_sum);", calls.inputs[index].length)
+        let for_each_input = |function: &str, after: &str| -> String {
+            calls.outliving(call).map(|index| format!("{function}(&input{index}, room{index}_result){after}")).collect()
         };
-        let body: Vec<String> = result.chain(call.inputs().map(input)).collect();
-        self.definitions.push(format!("static void {id}_show(void) {{ {} }}", body.join(" ")));
+        let show = results.collect::<String>() + &for_each_input("show_input_if_changed", ";");
+        for (name, body) in [("show", show), ("supply", supply), ("release", release)] {
+            self.definitions.push(format!("static void {id}_{name}(void) {{ {body} }}"));
+        }
+        let has_changed = for_each_input("has_changed", " || ");
+        self.definitions.push(format!("static int {id}_has_changed(void) {{ return {has_changed} 0; }}"));
+        let stepping = match call.inputs().next().map(|index| &calls.inputs[index].copies) {
+            None => "IN_ONE_BATCH",
+            Some(Copies::One) => "UNKNOWN",
+            Some(_) => "STEPWISE",
+        };
+        Ok(format!("{{{id}_call, {id}_show, {id}_supply, {id}_release, {id}_has_changed, {stepping}}}"))
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use super::project::BuiltLibrary;
 use super::sources::is_cxx;
 use super::zig::Zig;
 use super::{Build, DRIVER, project, reuse, tables};
@@ -39,7 +40,8 @@ pub(super) fn suite(build: Build, output: &Path) -> Result<Vec<PathBuf>> {
     let (zig, scratch) = (Zig::new(build)?, builder.cache.scratch()?);
     let (keys, work, driver) = (&sources.suite.keys, scratch.path(), assets::on_disk(builder.cache, DRIVER)?);
 
-    let (library_folder, mut archives) = (library(build, &zig, work)?, Vec::new());
+    let BuiltLibrary { folder: library_folder, outside_files } = library(build, &zig, work)?;
+    let mut archives = Vec::new();
     let mut includes: Vec<PathBuf> = vec![driver.clone(), ".".into()];
     includes.extend(keys.include.iter().map(PathBuf::from));
     if let Some(library) = &keys.library {
@@ -73,18 +75,19 @@ pub(super) fn suite(build: Build, output: &Path) -> Result<Vec<PathBuf>> {
     if build.has_named_copy() {
         zig.cc(has_cxx, &[&linked[..], &["-o".to_owned(), text(module::named_copy(output))]].concat())?;
     }
-    Ok(read)
+    Ok([read, outside_files].concat())
 }
 
-/// Builds the suite's library, and returns the folder that holds it.
-fn library(build: Build, zig: &Zig, work: &Path) -> Result<PathBuf> {
-    let Some(library) = &build.sources.suite.keys.library else { return Ok(work.to_owned()) };
+/// Builds the suite's library.
+fn library(build: Build, zig: &Zig, work: &Path) -> Result<BuiltLibrary> {
+    let in_work = BuiltLibrary { folder: work.to_owned(), outside_files: Vec::new() };
+    let Some(library) = &build.sources.suite.keys.library else { return Ok(in_work) };
     if let Some((tree, digest)) = &build.sources.project {
         return project::build(build, library, tree, digest);
     }
     zig.build(build.changes.zig_build.as_ref().unwrap_or(&library.zig_build), work)?;
     ensure!(library.link.iter().all(|path| work.join(path).is_file()), "`zig build` did not install all of `link`");
-    Ok(work.to_owned())
+    Ok(in_work)
 }
 
 fn search_path(folders: &[PathBuf]) -> Words {

@@ -122,8 +122,8 @@ impl Build<'_> {
         let (suite, variant) = (&self.sources.suite.keys.name, self.variant_name());
         let _step = progress::step(&format!("building {suite} ({variant})"));
         let made = make();
-        if let Err(error) = &made {
-            machine::check_shortage(dir, &format!("{error:#}")).context(CannotMeasure)?;
+        if made.is_err() {
+            machine::check_shortage(dir).context(CannotMeasure)?;
         }
         made.with_context(|| format!("cannot build {suite} for {variant}"))
     }

@@ -74,6 +74,9 @@ pub struct Mode {
     pub jit: bool,
     #[serde(default)]
     pub interpreter: bool,
+    /// Gets even a large module running within seconds, and so is preferred for the counting copy.
+    #[serde(default)]
+    pub compiles_quickly: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

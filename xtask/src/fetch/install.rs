@@ -35,6 +35,7 @@ pub(super) struct Install {
 }
 
 /// A release on disk, whose parts for one mode have been found.
+#[derive(Clone)]
 pub struct InstalledRelease<'a> {
     pub planned: &'a PlannedRelease<'a>,
     /// The pinned tools that its commands name.

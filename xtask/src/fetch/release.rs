@@ -29,8 +29,8 @@ impl Fetcher<'_> {
                 None => self.install(catalog, planned),
             };
             let installed = installed.map_err(|error| format!("{error:#}"));
-            if let Err(why) = &installed {
-                machine::check_shortage(self.cache.root(), why)?;
+            if installed.is_err() {
+                machine::check_shortage(self.cache.root())?;
             }
             Ok(installed)
         })

@@ -23,19 +23,26 @@ pub struct Batch {
     pub iterations: u64,
     /// The timed work, by the guest's own clock where it has one.
     pub span: Span,
+    /// The time between its iterations, in which the guest renewed their input.
+    pub untimed: Duration,
     /// The whole turn by the host's clock, which includes sending the command or starting the process.
     pub wall: Duration,
 }
 
 impl Batch {
+    /// Iterations that followed each other with nothing between them.
+    pub fn new(iterations: u64, span: Span, wall: Duration) -> Self {
+        Self { iterations, span, untimed: Duration::ZERO, wall }
+    }
+
     /// The guest's own time for one iteration.
     pub fn per_iteration(&self) -> Nanos {
         per_iteration(self.span.net(), self.iterations)
     }
 
-    /// How many iterations would take about `length`.
+    /// How many iterations would take about `length`, with what comes between them.
     pub fn iterations_in(&self, length: Duration) -> u64 {
-        iterations_in(length, self.per_iteration())
+        iterations_in(length, per_iteration(self.span.net() + self.untimed, self.iterations))
     }
 
     /// The size of the next batch on the way to one that takes `length`.

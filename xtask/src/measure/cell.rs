@@ -1,10 +1,12 @@
 //! What measuring starts from: cells that are ready, and the limits that their guests run under.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use wasmgauge_harness::run::Role;
 use wasmgauge_harness::{Amount, Measure};
 
+use super::counting::BuildCounts;
 use crate::precompile::Launch;
 use crate::support::cache::Cache;
 
@@ -17,6 +19,8 @@ pub struct ReadyCell {
     pub variant: String,
     /// What preparing it has measured, such as the size of its module.
     pub figures: Vec<(Measure, Amount)>,
+    /// What counting has shown of its module. A native program has none.
+    pub counts: Arc<BuildCounts>,
     /// The commands that start its guest. There is one for all tests, except in a suite's own benchmark mode, where
     /// each test is a program.
     pub launches: Vec<Launch>,

@@ -4,26 +4,34 @@ use anyhow::{Result, bail};
 use wasmgauge_harness::run::FailureKind;
 
 use crate::support::fault::Fault;
+use crate::support::scrub;
+
+/// The first line in which two outputs differ.
+pub struct Difference {
+    pub line: usize,
+    /// That line of each, ready for a message.
+    pub got: String,
+    pub wanted: String,
+}
 
 /// Fails if `output` differs from `expected`, and names the first such line.
-///
-/// What editors change in a saved file does not count:
-/// a byte order mark, the kind of line break, and blank space at the end.
 pub fn verify(stream: &str, output: &[u8], expected: &[u8]) -> Result<()> {
+    let Some(Difference { line, got, wanted }) = difference(output, expected) else { return Ok(()) };
+    bail!(Fault::new(FailureKind::Output, format!("wrong {stream}: line {line} is {got}, not {wanted}")))
+}
+
+/// What editors change in a saved file is no difference: a byte order mark, the kind of line break, and blank space at
+/// the end.
+pub fn difference(output: &[u8], expected: &[u8]) -> Option<Difference> {
     /// The lines end with a `None`, so that an output which is cut short differs at its end.
     fn lines(bytes: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_end();
         bytes.split(|&byte| byte == b'\n').map(|line| Some(line.strip_suffix(b"\r").unwrap_or(line))).chain([None])
     }
-    let show =
-        |line: Option<&[u8]>| line.map_or("nothing".to_owned(), |it| format!("`{:.80}`", String::from_utf8_lossy(it)));
-    match lines(output).zip(lines(expected)).zip(1..).find(|((got, wanted), _)| got != wanted) {
-        None => Ok(()),
-        Some(((got, wanted), number)) => {
-            let why = format!("wrong {stream}: line {number} is {}, not {}", show(got), show(wanted));
-            bail!(Fault::new(FailureKind::Output, why))
-        }
-    }
+    let quoted = |line: &[u8]| format!("`{:.80}`", scrub::quoted(&format!("{:.400}", String::from_utf8_lossy(line))));
+    let ((got, wanted), line) = lines(output).zip(lines(expected)).zip(1..).find(|((got, wanted), _)| got != wanted)?;
+    let [got, wanted] = [got, wanted].map(|line| line.map_or("nothing".to_owned(), quoted));
+    Some(Difference { line, got, wanted })
 }
 
 #[cfg(test)]

@@ -93,7 +93,8 @@ impl<'a, 'worker> Group<'a, 'worker> {
                 self.members[member].with_guest(block.id, |guest| guest.recheck(block.id.test_index))?;
             }
         }
-        let samples = self.open_blocks.pop_front().unwrap_or_default();
+        let mut samples = self.open_blocks.pop_front().unwrap_or_default();
+        samples.retain(|sample| !self.context.writer.has_failed(&sample.cell, block.id));
         self.context.writer.block(block.id, samples, self.monitor.idle.get())?;
         self.context.progress.advance(block.expected_time);
         Ok(())
@@ -104,9 +105,11 @@ impl<'a, 'worker> Group<'a, 'worker> {
         let Some(PlannedBlock { id, members, .. }) = self.blocks.get(self.prepared) else { return Ok(()) };
         self.prepared += 1;
         let mut warm_ups = Vec::new();
-        if let Some(fault) = self.context.sampler.reason_to_exclude(id.test_index) {
-            let cells: Vec<&str> = self.members.iter().map(|member| &*member.cell.id).collect();
-            self.context.writer.exclusion(*id, &cells, &fault)?;
+        let of_all_cells = self.context.sampler.reason_to_exclude(id.test_index);
+        for Member { cell, .. } in &self.members {
+            if let Some(fault) = cell.counts.refusal(&id.test.name).or(of_all_cells.as_ref()) {
+                self.context.writer.exclusion(*id, cell, of_all_cells.is_some(), fault)?;
+            }
         }
         let mut order = members.clone();
         self.rng("checks", *id).shuffle(&mut order);

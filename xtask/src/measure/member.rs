@@ -32,7 +32,7 @@ impl<'a> Member<'a> {
     }
 
     pub fn has_failed(&self, block: BlockId) -> bool {
-        self.writer.has_failed(&self.cell.id, block.test)
+        self.writer.has_failed(&self.cell.id, block)
     }
 
     /// Runs `work` with the guest, which is started if need be. A fault is stored as a failure of the block's test, and

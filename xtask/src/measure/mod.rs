@@ -1,4 +1,4 @@
-//! Takes the samples of a run. Nothing is compiled or fetched from here on.
+//! Takes the samples of a run. Nothing here compiles or fetches.
 //!
 //! A *cell* is one runtime on one module, or a native program, and its running process is its *guest*. The cells are
 //! divided into *groups*. In each *round*, a group starts new guests on one core, and they take *turns* at one test
@@ -14,9 +14,12 @@
 //!
 //! Two instruments guard each sample. [`probe`] sees a neighbour on the same physical core, which `waiting` then waits
 //! out. `own_time` sees the time that other processes took from the guest, which is subtracted.
+//!
+//! Before any of that, [`counting`] shows whether each call of a test does the same work.
 
 pub mod batch;
 pub mod cell;
+pub mod counting;
 mod expected;
 mod group;
 pub mod idle;

@@ -1,14 +1,16 @@
 //! The host's side of the protocol in `docs/protocol.md`: a live process that runs tests on command.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::fd::AsFd;
-use std::path::PathBuf;
+use std::os::unix::fs::FileExt;
 use std::process::{Child, ChildStdin, ChildStdout, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use wasmgauge_harness::run::FailureKind::{Crash, Output, Timeout};
+use wasmgauge_harness::run::Span;
 
 use super::batch::{Batch, check_clock};
 use super::cell::Limits;
@@ -17,9 +19,11 @@ use super::probe::{ProbeLog, TICK};
 use crate::build::sources::MAX_OUTPUT_BYTES;
 use crate::platform;
 use crate::precompile::Launch;
+use crate::support::deadline::{Deadline, until_unsuspended};
 use crate::support::fault::Fault;
 use crate::support::output_tail::{self, KEPT_BYTES};
 use crate::support::process::{self, CommandLine, ProcessGroup};
+use crate::support::snapshot::Snapshot;
 
 const VERSION: &str = "1";
 /// Each line of the protocol starts with this. Any other line was printed by the runtime itself.
@@ -44,6 +48,12 @@ pub struct Connection {
     pids: Vec<u32>,
     meter: OwnTimeMeter,
     timeout: Duration,
+    /// That of the current command, or of starting.
+    deadline: Deadline,
+    /// The size of the module's memory as last reported, or zero if the guest reports none.
+    pub memory_bytes: u64,
+    /// By the word that names a test.
+    usage: HashMap<String, Usage>,
     /// The guest's own time from starting its process until it was ready.
     pub startup: Duration,
     _home: tempfile::TempDir,
@@ -56,6 +66,15 @@ pub struct Printed {
     pub err: Vec<u8>,
 }
 
+/// What one test has done in one process so far.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub calls: u64,
+    /// The size of the module's memory after the test's first batch, and by how much its later ones grew that.
+    pub first_memory_bytes: u64,
+    pub grown_bytes: u64,
+}
+
 /// All replies to one command.
 #[derive(Default)]
 struct Answer {
@@ -63,6 +82,7 @@ struct Answer {
     tests: Vec<String>,
     /// By the guest's clock.
     time: Duration,
+    untimed: Duration,
     /// What the test returned: 0 for success.
     result: i32,
 }
@@ -70,7 +90,8 @@ struct Answer {
 impl Connection {
     /// Starts the guest on the calling thread's core, and waits until it is ready.
     pub fn start(launch: &Launch, limits: Limits) -> Result<Self> {
-        Ok(Fault::catch(Self::try_start(launch, limits))?.map_err(|fault| fault.of(&launch.shown()))?)
+        let started = until_unsuspended(|| Self::try_start(launch, limits), |guest| guest.deadline.was_suspended);
+        Ok(Fault::catch(started)?.map_err(|fault| fault.of(&launch.shown()))?)
     }
 
     fn try_start(launch: &Launch, limits: Limits) -> Result<Self> {
@@ -93,11 +114,14 @@ impl Connection {
             stray_bytes: 0,
             meter,
             timeout: limits.timeout,
+            deadline: Deadline::after(limits.timeout),
+            memory_bytes: 0,
+            usage: HashMap::new(),
             startup: Duration::ZERO,
             _home: home,
         };
         guest.feed(&launch.inputs)?;
-        let greeting = guest.reply(since, &mut ProbeLog::off())?;
+        let greeting = guest.reply(&mut ProbeLog::off())?;
         let elapsed = since.elapsed();
         let unknown = || format!("began with `{greeting:.60}`, and this release speaks the protocol `ready {VERSION}`");
         ensure!(greeting.strip_prefix("ready ") == Some(VERSION), Fault::new(Crash, unknown()));
@@ -110,12 +134,12 @@ impl Connection {
     }
 
     /// Sends files from a thread, since a guest that hangs would never take them. The thread ends with the guest.
-    fn feed(&self, inputs: &[PathBuf]) -> Result<()> {
+    fn feed(&self, inputs: &[Snapshot]) -> Result<()> {
         if inputs.is_empty() {
             return Ok(());
         }
         let (inputs, mut pipe) = (inputs.to_vec(), File::from(self.commands.as_fd().try_clone_to_owned()?));
-        let send = move || inputs.iter().try_for_each(|path| pipe.write_all(&std::fs::read(path)?));
+        let send = move || inputs.iter().try_for_each(|file| pipe.write_all(&std::fs::read(&file.path)?));
         std::thread::Builder::new().spawn(send).context("the machine cannot start another thread").map(drop)
     }
 
@@ -145,21 +169,48 @@ impl Connection {
         self.time("check", test, 1, probe)
     }
 
+    /// Makes `calls` calls in a counting copy, whose clock counts instructions. With `checks`, returns what was printed.
+    pub fn count(&mut self, test: &str, calls: u64, checks: bool) -> Result<(u64, Printed)> {
+        let answer = self.call(if checks { "check" } else { "run" }, test, calls, &mut ProbeLog::off())?;
+        Ok((answer.time.as_nanos() as u64, answer.printed))
+    }
+
     fn time(&mut self, verb: &str, test: &str, iterations: u64, probe: &mut ProbeLog) -> Result<(Batch, Printed)> {
-        // A `check` is the first call of a test, so nothing is known yet of whether it waits.
-        self.meter.prepare(verb == "check");
-        probe.begin();
-        self.meter.begin();
-        let since = Instant::now();
-        let answer = Fault::catch(self.ask(&format!("{verb} {test} {iterations}"), probe))?;
-        let Answer { printed, time, result, .. } = answer.map_err(|fault| self.explain_exit(fault))?;
-        let (wall, span) = (since.elapsed(), self.meter.end(time));
-        if result != 0 {
-            let said = output_tail::quote(&String::from_utf8_lossy(&[printed.out, printed.err].join(&b'\n')));
-            bail!(Fault::new(Output, format!("returned {result}{said}")));
+        let once = || {
+            // A `check` is the first call of a test, so nothing is known yet of whether it waits.
+            self.meter.prepare(verb == "check");
+            probe.begin();
+            self.meter.begin();
+            let since = Instant::now();
+            let Answer { printed, time, untimed, .. } = self.call(verb, test, iterations, probe)?;
+            let (wall, whole) = (since.elapsed(), self.meter.end(time.saturating_add(untimed)));
+            // Nothing tells when in the batch others had the core, so the timed part is taken to have lost its share.
+            let share = if untimed.is_zero() { 1.0 } else { time.div_duration_f64(whole.elapsed) };
+            let span = Span { elapsed: time, withheld: whole.withheld.map(|withheld| withheld.mul_f64(share)) };
+            Ok((Batch { iterations, span, untimed, wall }, printed, self.deadline.was_suspended))
+        };
+        let (batch, printed, _) = until_unsuspended(once, |&(.., was_suspended)| was_suspended)?;
+        check_clock(batch.span.elapsed.saturating_add(batch.untimed), batch.wall)?;
+        Ok((batch, printed))
+    }
+
+    /// Has the guest call a test, which must return success.
+    fn call(&mut self, verb: &str, test: &str, calls: u64, probe: &mut ProbeLog) -> Result<Answer> {
+        let memory_before = self.memory_bytes;
+        let answer = Fault::catch(self.ask(&format!("{verb} {test} {calls}"), probe))?;
+        let answer = answer.map_err(|fault| self.explain_exit(fault))?;
+        if answer.result != 0 {
+            let said =
+                output_tail::quote(&String::from_utf8_lossy(&[answer.printed.out, answer.printed.err].join(&b'\n')));
+            bail!(Fault::new(Output, format!("returned {}{said}", answer.result)));
         }
-        check_clock(time, wall)?;
-        Ok((Batch { iterations, span, wall }, printed))
+        let usage = self.usage.entry(test.to_owned()).or_default();
+        match usage.calls {
+            0 => usage.first_memory_bytes = self.memory_bytes,
+            _ => usage.grown_bytes += self.memory_bytes.saturating_sub(memory_before),
+        }
+        usage.calls += calls;
+        Ok(answer)
     }
 
     /// A guest that ended with success in the middle of a test has made a common mistake, which gets its own message.
@@ -172,11 +223,12 @@ impl Connection {
 
     /// Sends a command, and collects the replies up to the `time` that ends them.
     fn ask(&mut self, command: &str, probe: &mut ProbeLog) -> Result<Answer> {
-        let (since, mut answer) = (Instant::now(), Answer::default());
+        let mut answer = Answer::default();
+        self.deadline = Deadline::after(self.timeout);
         // Writing fails if the guest has died. Reading its reply then finds that out, and gives the better message.
         self.commands.write_all(format!("{command}\n").as_bytes()).ok();
         loop {
-            let reply = self.reply(since, probe)?;
+            let reply = self.reply(probe)?;
             let garbled = || Fault::new(Output, format!("sent the garbled reply `{reply:.60}`"));
             match reply.split(' ').collect::<Vec<_>>()[..] {
                 ["out", hex] => answer.printed.out.extend(hex::decode(hex).map_err(|_| garbled())?),
@@ -186,6 +238,8 @@ impl Connection {
                     answer.printed.err.extend(bytes);
                 }
                 ["test", word] if answer.tests.len() < MAX_LISTED => answer.tests.push(word.to_owned()),
+                ["memory", bytes] => self.memory_bytes = bytes.parse().map_err(|_| garbled())?,
+                ["untimed", nanos] => answer.untimed = Duration::from_nanos(nanos.parse().map_err(|_| garbled())?),
                 ["time", nanos, result] => {
                     let time = nanos.parse().ok().map(Duration::from_nanos);
                     (answer.time, answer.result) = time.zip(result.parse().ok()).ok_or_else(garbled)?;
@@ -199,12 +253,11 @@ impl Connection {
         }
     }
 
-    /// Waits for the next line of the protocol, and looks at the guest at each tick meanwhile. The time limit counts
-    /// from `since`.
-    fn reply(&mut self, since: Instant, probe: &mut ProbeLog) -> Result<String> {
+    /// Waits for the next line of the protocol, and looks at the guest at each tick meanwhile.
+    fn reply(&mut self, probe: &mut ProbeLog) -> Result<String> {
         let mut line = Vec::new();
         loop {
-            if since.elapsed() >= self.timeout {
+            if !self.deadline.look() {
                 let said = output_tail::quote(&self.output_tail(&line));
                 bail!(Fault::new(Timeout, output_tail::over_the_limit(self.timeout) + &said));
             }
@@ -255,6 +308,18 @@ impl Connection {
             &[&self.recent_output, unfinished_line, b"\n", &output_tail::tail(&self.stderr)].concat(),
         )
         .into()
+    }
+
+    /// What `test` has done in this process.
+    pub fn usage_of(&self, test: &str) -> Usage {
+        self.usage.get(test).copied().unwrap_or_default()
+    }
+
+    /// All that the guest has written to standard error.
+    pub fn standard_error(&self) -> Result<String> {
+        let mut bytes = vec![0; self.stderr.metadata()?.len() as usize];
+        self.stderr.read_exact_at(&mut bytes, 0)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// Whether the guest has ever spent most of a batch waiting of its own accord.

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use wasmgauge_harness::run::Manifest;
 
 use super::cell::ReadyCell;
+use super::counting;
 use super::group::{Group, GroupRound, PlannedBlock, RunContext};
 use super::idle::IdleValue;
 use super::probe::Probe;
@@ -39,6 +40,7 @@ impl<'a> RoundLoop<'a> {
         for cell in self.cells {
             let figures = [cell.figures.clone(), self.sampler.preflight_figures(cell)].concat();
             self.writer.figures_before_rounds(&cell.id, figures)?;
+            self.writer.counts(&cell.id, &counting::samples_of(cell, self.cells))?;
         }
         let work = self.remaining_work();
         let workers = (self.manifest.host.cores as usize).min(work.len()).max(1);

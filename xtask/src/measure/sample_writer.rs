@@ -1,12 +1,13 @@
 //! Writes a run's samples and failures, and knows what the run has stored so far. A resumed run measures the rest.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
-use wasmgauge_harness::run::{Block, Failure, Manifest, ModuleSample, Run, Sample, Test, Writer};
+use wasmgauge_harness::run::{Block, Count, Failure, FailureScope, Manifest, ModuleSample, Run, Sample, Test, Writer};
 use wasmgauge_harness::{Amount, Measure, Ratio};
 
+use super::cell::ReadyCell;
 use crate::support::fault::Fault;
 use crate::support::{progress, scrub};
 
@@ -16,8 +17,23 @@ pub struct SampleWriter {
     stored_blocks: HashSet<(u32, u32, String)>,
     /// The cell and the measure of each sample of a whole module that was stored before this process began.
     stored_figures: HashSet<(String, Measure)>,
-    /// The cell and the test of each failure. A test that failed once counts nowhere, so it is not tried again.
-    failed: Mutex<HashSet<(String, String)>>,
+    /// The cell, the test and the measure of each count that was stored before this process began.
+    stored_counts: HashSet<(String, String, Measure)>,
+    failed: Mutex<Failed>,
+}
+
+#[derive(Default)]
+struct Failed {
+    /// What each cell has lost of each test. A test that is lost for the run is not tried again.
+    lost: HashMap<(String, String), Lost>,
+    /// The warnings that the user has seen.
+    told: HashSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Lost {
+    Block { round: u32, group: u32 },
+    Run,
 }
 
 /// Names a block that is to be measured.
@@ -33,6 +49,10 @@ pub struct BlockId<'a> {
 impl SampleWriter {
     /// `stored` is what the folder of `writer` holds already.
     pub fn new(writer: Writer, stored: &Run) -> Self {
+        // A failure that cost only a round is forgotten, so a resumed run gives its test a fresh chance.
+        let lasting = stored.failures.iter().filter(|it| it.scope == FailureScope::Run);
+        let lost = lasting.map(|it| ((it.cell.clone(), it.test.clone()), Lost::Run)).collect();
+        let of_count = |Count { test, sample }: &Count| (sample.cell.clone(), test.clone(), sample.measure);
         Self {
             writer,
             stored_blocks: stored.blocks.iter().map(|block| (block.round, block.group, block.test.clone())).collect(),
@@ -41,7 +61,8 @@ impl SampleWriter {
                 .iter()
                 .map(|it| (it.sample.cell.clone(), it.sample.measure))
                 .collect(),
-            failed: Mutex::new(stored.failures.iter().map(|it| (it.cell.clone(), it.test.clone())).collect()),
+            stored_counts: stored.counts.iter().map(of_count).collect(),
+            failed: Mutex::new(Failed { lost, told: HashSet::new() }),
         }
     }
 
@@ -54,11 +75,13 @@ impl SampleWriter {
         self.stored_blocks.contains(&(block.round, block.group, block.test.name.clone()))
     }
 
-    pub(super) fn has_failed(&self, cell: &str, test: &Test) -> bool {
-        self.failed().contains(&(cell.to_owned(), test.name.clone()))
+    /// Whether `cell` has failed the block's test, in this block or for the whole run.
+    pub(super) fn has_failed(&self, cell: &str, BlockId { round, group, test, .. }: BlockId) -> bool {
+        let lost = self.failed().lost.get(&(cell.to_owned(), test.name.clone())).copied();
+        lost.is_some_and(|lost| lost == Lost::Run || lost == Lost::Block { round, group })
     }
 
-    fn failed(&self) -> MutexGuard<'_, HashSet<(String, String)>> {
+    fn failed(&self) -> MutexGuard<'_, Failed> {
         self.failed.lock().expect("nothing panics under this lock")
     }
 
@@ -73,33 +96,51 @@ impl SampleWriter {
         self.figures(None, cell, figures)
     }
 
+    /// Stores a cell's counts, unless a resumed run has them already.
+    pub(super) fn counts(&self, cell: &str, counts: &[Count]) -> Result<()> {
+        let is_new = |it: &&Count| !self.stored_counts.contains(&(cell.to_owned(), it.test.clone(), it.sample.measure));
+        self.writer.counts(&counts.iter().filter(is_new).cloned().collect::<Vec<_>>())
+    }
+
     /// Stores what was measured of a cell's module as a whole.
     pub(super) fn figures(&self, round: Option<u32>, cell: &str, figures: Vec<(Measure, Amount)>) -> Result<()> {
         let sample = |(measure, amount)| ModuleSample { round, sample: Sample::new(cell, measure, amount) };
         self.writer.module_samples(&figures.into_iter().map(sample).collect::<Vec<_>>())
     }
 
-    /// Stores a failure, and tells the user at once if it is the cell's first.
+    /// Stores a failure, and tells the user at once if it is the cell's first. A fault that may pass costs only this
+    /// block, unless the cell has failed the test before.
     pub(super) fn failure(&self, block: BlockId, cell: &str, fault: &Fault) -> Result<()> {
-        if !self.failed().iter().any(|(other, _)| other == cell) {
-            progress::warn(&format!("{cell} failed {}: {fault}", block.test.name));
-        }
-        self.store_failure(block, cell, fault)
+        self.tell_once(cell, &format!("{cell} failed {}: {fault}", block.test.name));
+        self.store_failure(block, cell, fault, fault.kind.may_pass())
     }
 
-    /// Stores that a test fails in all of `cells`, and tells the user if no cell had failed it before.
-    pub(super) fn exclusion(&self, block: BlockId, cells: &[&str], fault: &Fault) -> Result<()> {
-        if !self.failed().iter().any(|(_, test)| *test == block.test.name) {
-            progress::warn(&format!("{} counts nowhere: {fault}", block.test.name));
+    /// Stores that a test cannot be timed in `cell`, and tells the user once for its module, or once if that holds
+    /// `everywhere`.
+    pub(super) fn exclusion(&self, block: BlockId, cell: &ReadyCell, everywhere: bool, fault: &Fault) -> Result<()> {
+        if self.has_failed(&cell.id, block) {
+            return Ok(());
         }
-        let mut not_yet_failed = cells.iter().filter(|cell| !self.has_failed(cell, block.test));
-        not_yet_failed.try_for_each(|cell| self.store_failure(block, cell, fault))
+        let place = if everywhere { String::new() } else { format!(" in {}", cell.variant) };
+        let subject = format!("{} counts nowhere{place}", block.test.name);
+        self.tell_once(&subject, &format!("{subject}: {fault}"));
+        self.store_failure(block, &cell.id, fault, false)
     }
 
-    fn store_failure(&self, BlockId { round, group, test, .. }: BlockId, cell: &str, fault: &Fault) -> Result<()> {
-        let (cell, test) = (cell.to_owned(), test.name.clone());
-        self.failed().insert((cell.clone(), test.clone()));
+    fn tell_once(&self, subject: &str, warning: &str) {
+        if self.failed().told.insert(subject.to_owned()) {
+            progress::warn(warning);
+        }
+    }
+
+    fn store_failure(&self, block: BlockId, cell: &str, fault: &Fault, may_pass: bool) -> Result<()> {
+        let BlockId { round, group, test, .. } = block;
+        let (cell, test, mut failed) = (cell.to_owned(), test.name.clone(), self.failed());
+        let first_loss = if may_pass { Lost::Block { round, group } } else { Lost::Run };
+        let lost =
+            failed.lost.entry((cell.clone(), test.clone())).and_modify(|it| *it = Lost::Run).or_insert(first_loss);
+        let scope = if *lost == Lost::Run { FailureScope::Run } else { FailureScope::Round };
         let (kind, message) = (fault.kind, scrub::for_run(&fault.message));
-        self.writer.failure(&Failure { round, group, cell, test, kind, message })
+        self.writer.failure(&Failure { round, group, cell, test, kind, scope, message })
     }
 }

@@ -70,7 +70,7 @@ pub trait Guest {
     /// tick while that lasts.
     fn turn(&mut self, test: usize, probe: &mut ProbeLog) -> Result<Turn>;
 
-    /// Checks the output once more after the turns, if other machine code may be running by then.
+    /// Checks after the turns that the test still does the work that it did at first.
     fn recheck(&mut self, _test: usize) -> Result<()> {
         Ok(())
     }

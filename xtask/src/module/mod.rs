@@ -8,7 +8,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use wasm_encoder::RawSection;
 use wasmparser::{Parser, Payload};
 
+use crate::support::cache::Cache;
 use crate::support::digest;
+use crate::support::snapshot::Snapshot;
 
 /// Hundreds of times the libsodium module.
 const MAX_MODULE_BYTES: u64 = 1 << 30;
@@ -31,6 +33,8 @@ pub struct ValidModule {
     pub bytes: Vec<u8>,
     pub digest: String,
     pub features: Vec<String>,
+    /// Whether it was given as text.
+    is_assembled: bool,
 }
 
 impl Module {
@@ -77,9 +81,22 @@ impl ValidModule {
     }
 
     pub fn new(bytes: Vec<u8>) -> Result<Self> {
-        let bytes = if bytes.starts_with(b"\0asm") { bytes } else { assemble(&bytes)? };
+        let is_assembled = !bytes.starts_with(b"\0asm");
+        let bytes = if is_assembled { assemble(&bytes)? } else { bytes };
         let features = features::needed(&bytes).context("it is not valid WebAssembly")?;
-        Ok(Self { digest: digest::of_reader(&bytes[..])?, bytes, features })
+        Ok(Self { digest: digest::of_reader(&bytes[..])?, bytes, features, is_assembled })
+    }
+
+    /// It as a binary file that lasts as long as this process. A `source` that is in the binary format serves as that.
+    pub fn as_file(&self, source: Option<&Snapshot>, cache: &Cache) -> Result<Module> {
+        let path = match source.filter(|_| !self.is_assembled) {
+            Some(source) => source.path.clone(),
+            None => {
+                let slot = cache.slot_if(false, "scratch", "assembled", &[&self.digest])?;
+                slot.get_or_fill(|dir| Ok(std::fs::write(dir.join("module"), &self.bytes)?))?.dir.join("module")
+            }
+        };
+        Ok(Module { path, digest: self.digest.clone(), features: self.features.clone(), is_profiled: false })
     }
 
     pub fn is_component(&self) -> bool {

@@ -5,15 +5,16 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use wasmgauge_harness::profile::Gap;
 use wasmgauge_harness::run::{Cell, Role, Test};
 use wasmgauge_harness::unknown;
 
+use super::counter::Counter;
 use super::prepare::{self, Builds, PreparedCells};
 use super::resources::Resources;
 use super::stopwatch::Stopwatch;
-use super::workload::{CellVariant, ReadySampler, Workload};
+use super::workload::{Build, CellVariant, ReadySampler, Workload};
 use crate::build::Builder;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::module::Module;
@@ -52,20 +53,20 @@ impl Workload for Part<'_> {
         self.variants.clone()
     }
 
-    fn modules(&self, builder: &Builder, variant: Option<CellVariant>) -> Result<Vec<Module>> {
-        let with_names = |module: Module| match (self.dumps, variant) {
-            (None, _) => Ok(module),
-            (_, None) => Ok(Module { path: module.with_names(), ..module }),
-            (_, Some(variant)) => {
-                let (numbered, functions) = names::numbered(&module, builder.cache)?;
-                self.functions
-                    .lock()
-                    .expect("nothing panics under this lock")
-                    .insert(variant.name.to_owned(), functions);
-                Ok(numbered)
-            }
-        };
-        self.whole.modules(&keeping_names(builder), variant)?.into_iter().map(with_names).collect()
+    fn native(&self, builder: &Builder) -> Result<Vec<Module>> {
+        let with_names = |program: Module| Module { path: program.with_names(), ..program };
+        let programs = self.whole.native(&keeping_names(builder))?.into_iter();
+        Ok(programs.map(|it| if self.dumps.is_some() { with_names(it) } else { it }).collect())
+    }
+
+    fn build(&self, builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build> {
+        let mut build = self.whole.build(&keeping_names(builder), variant, counter)?;
+        for module in build.modules.iter_mut().filter(|_| self.dumps.is_some()) {
+            let functions;
+            (*module, functions) = names::numbered(module, builder.cache)?;
+            self.functions.lock().expect("nothing panics under this lock").insert(variant.name.to_owned(), functions);
+        }
+        Ok(build)
     }
 
     fn portable(&self, builder: &Builder) -> Result<Option<Module>> {
@@ -76,8 +77,8 @@ impl Workload for Part<'_> {
             .map(|it| if self.dumps.is_some() { with_names(it) } else { it }))
     }
 
-    fn provide(&self, launch: &mut Launch) {
-        self.whole.provide(launch);
+    fn provide(&self, variant: &str, launch: &mut Launch) {
+        self.whole.provide(variant, launch);
         self.dumps.into_iter().for_each(|folder| launch.set_dumps(folder));
     }
 
@@ -119,6 +120,9 @@ pub fn explain(
     let sampler = plain.sampler(&plain_cells.ready, profile::BATCH, prepare::limits(resources, planned))?.sampler;
     let test = place_of(sampler.tests(), test)?;
     let name = sampler.tests()[test].name.clone();
+    if let Some(refusal) = profiled.iter().find_map(|cell| cell.plain.counts.refusal(&name)) {
+        return Err(anyhow!("{name} cannot be timed: {refusal}").context(CannotMeasure));
+    }
     let _step = progress::step(&format!("sampling {name}"));
     let core = super::cores_in_random_order()[0];
     let take = || profile::take(&*sampler, test, &profiled, core, dumps.path());

@@ -10,7 +10,7 @@ use crate::measure::cell::Limits;
 use crate::module::ValidModule;
 use crate::precompile::{Compiling, ReadyRelease};
 use crate::rewrite::outline::Outline;
-use crate::rewrite::{Addition, Entry, component};
+use crate::rewrite::{Addition, Entry, Purpose, component};
 use crate::support::assets;
 use crate::support::fault::Fault;
 use crate::support::process::RunOptions;
@@ -33,7 +33,8 @@ fn run(release: &ReadyRelease, text: &str, limits: Limits) -> Result<()> {
     let module = if valid.is_component() {
         component::command(&valid, limits.cache)?
     } else {
-        Addition::new(&Outline::read(&valid.bytes)?, Entry::Timed, &BTreeMap::new())?.apply(&valid, limits.cache)?
+        let addition = Addition::new(&Outline::read(&valid.bytes)?, Entry::Timed, &BTreeMap::new(), Purpose::Timing)?;
+        addition.apply(&valid.as_file(None, limits.cache)?, limits.cache)?
     };
     let (launch, home) = (release.compile(&module, "", Compiling::IfNotCached)?.launch, limits.cache.scratch()?);
     launch.command(home.path())?.run(RunOptions::new(limits.timeout, home.path())).map(drop)

@@ -1,6 +1,7 @@
 //! Drives the stages in order, from a [`PlannedRun`] to a finished run folder.
 
 mod cells;
+mod counter;
 mod explain;
 mod feature_trial;
 mod folder;
@@ -87,11 +88,8 @@ pub fn bench(
     jobs: Option<NonZeroUsize>,
 ) -> Result<PathBuf> {
     destination.check()?;
-    if planned.stores_users_values {
-        progress::warn(
-            "the run stores the guest's arguments and the values of --env and --guest-env, but for variables that are named like \
-             secrets: read its manifest.json before you publish it",
-        );
+    if !planned.settings.own.args.is_empty() {
+        progress::warn("the run stores the guest's arguments: read its manifest.json before you publish it");
     }
     let stopwatch = Stopwatch::default();
     let (workload, prepared) = fetch_and_prepare(resources, planned, Builds::Runnable, jobs, &stopwatch)?;

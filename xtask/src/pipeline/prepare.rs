@@ -2,6 +2,7 @@
 //! Trials go first, so that no large module is built for cells that cannot be measured.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -10,15 +11,17 @@ use wasmgauge_harness::run::{Cell, Problem, Role, Status};
 use wasmgauge_harness::{Amount, Measure};
 
 use super::cells;
+use super::counter::Counter;
 use super::resources::Resources;
 use super::stopwatch::Stopwatch;
 use super::trial::{PassedTrial, Trial};
-use super::workload::{CellVariant, Workload};
+use super::workload::{Build, CellVariant, Workload};
 use crate::build::{Builder, Target};
 use crate::catalog::runtime::ModuleTraits;
 use crate::fetch::Tool;
 use crate::fetch::install::InstalledRelease;
 use crate::measure::cell::{Limits, ReadyCell};
+use crate::measure::counting::BuildCounts;
 use crate::module::Module;
 use crate::plan::PlannedRun;
 use crate::precompile::{Compiling, Launch, ReadyRelease};
@@ -63,6 +66,7 @@ struct BuiltVariant<'a> {
     variant: CellVariant<'a>,
     modules: Vec<Module>,
     digest: String,
+    counts: Arc<BuildCounts>,
 }
 
 /// A cell as the manifest describes it, and how to run it unless it has a problem or a twin.
@@ -98,7 +102,8 @@ pub fn prepare(
     let tried = stopwatch.time("precompile", || try_cells(&releases, &variants, &trial)).context(CannotMeasure)?;
     let is_runnable = |variant: &CellVariant| tried.iter().any(|it| it.variant == *variant && it.outcome.is_ok());
     let wanted = variants.iter().copied().filter(|variant| builds == Builds::All || is_runnable(variant));
-    let built = stopwatch.time("build", || parallel::map(wanted, |variant| build(workload, &builder, variant)))?;
+    let build_all = || parallel::map(wanted, |variant| build(workload, &builder, variant, &tried, limits));
+    let built = stopwatch.time("build", build_all)?;
     let compiling = if planned.times_compiling { Compiling::Anew } else { Compiling::IfNotCached };
     let compile = || compile(&tried, &built, &trial, workload, compiling);
     let compiled = stopwatch.time("precompile", compile).context(CannotMeasure)?;
@@ -113,7 +118,9 @@ pub fn prepare(
     }
     let (cells, ready): (Vec<Cell>, Vec<_>) = natives.into_iter().chain(compiled).unzip();
     let mut ready: Vec<ReadyCell> = ready.into_iter().flatten().collect();
-    ready.iter_mut().flat_map(|cell| &mut cell.launches).for_each(|launch| workload.provide(launch));
+    for ReadyCell { variant, launches, .. } in &mut ready {
+        launches.iter_mut().for_each(|launch| workload.provide(variant, launch));
+    }
     let toolchains = [("zig".to_owned(), builder.zig.version.clone())].into();
     Ok(PreparedCells { cells, ready, toolchains, warnings })
 }
@@ -131,7 +138,7 @@ fn native_and_trial<'a>(
     workload: &dyn Workload,
     limits: Limits<'a>,
 ) -> Result<(Vec<Module>, Trial<'a>)> {
-    let native = workload.modules(builder, None)?;
+    let native = workload.native(builder)?;
     let targets: Vec<Target> = workload.variants().iter().map(|variant| Some(variant.built_as)).collect();
     Ok((native, Trial::new(resources, builder, &targets, limits).context(CannotMeasure)?))
 }
@@ -180,9 +187,18 @@ fn try_cells<'a>(
     Ok(by_release.into_iter().flatten().collect())
 }
 
-fn build<'a>(workload: &dyn Workload, builder: &Builder, variant: CellVariant<'a>) -> Result<BuiltVariant<'a>> {
-    let modules = workload.modules(builder, Some(variant))?;
-    Ok(BuiltVariant { variant, digest: digest_of(&modules), modules })
+/// Builds a variant, and counts it on one of the releases that have passed its trial.
+fn build<'a>(
+    workload: &dyn Workload,
+    builder: &Builder,
+    variant: CellVariant<'a>,
+    tried: &[TriedCell],
+    limits: Limits,
+) -> Result<BuiltVariant<'a>> {
+    let passed = tried.iter().filter(|it| it.variant == variant).filter_map(|it| Some(it.outcome.as_ref().ok()?.0));
+    let counter = Counter::new(variant.name, &passed.collect::<Vec<_>>(), limits);
+    let Build { modules, counts } = workload.build(builder, variant, &counter)?;
+    Ok(BuiltVariant { variant, digest: digest_of(&modules), modules, counts: Arc::new(counts) })
 }
 
 fn digest_of(modules: &[Module]) -> String {
@@ -233,6 +249,7 @@ fn compile(
             runtime: cell.runtime.clone(),
             variant: cell.variant.clone(),
             figures: figures.into_iter().filter_map(|(measure, amount)| Some((measure, amount?))).collect(),
+            counts: build.counts.clone(),
             launches: compiled.iter().map(|it| it.launch.clone()).collect(),
             empty_launch: passed.launch.clone(),
             jit: mode.jit,

@@ -8,6 +8,7 @@ pub mod own;
 mod paths;
 mod releases;
 mod repeat;
+mod secrets;
 pub mod settings;
 pub mod suite;
 
@@ -44,13 +45,12 @@ pub struct PlannedRun<'a> {
     pub times_compiling: bool,
     /// What the user chose, for the run to store.
     pub settings: Settings,
-    /// Whether those hold variables or a guest's arguments, which their owner may not mean to publish.
-    pub stores_users_values: bool,
 }
 
 impl<'a> PlannedRun<'a> {
     pub fn new(catalog: &'a Catalog, settings: &Settings) -> Result<Self> {
         let Settings { select, sampling: given, own } = settings;
+        settings.hide_secrets();
         let preset = catalog.preset(select.preset.as_deref())?;
         let (portable, runtime): (Vec<_>, Vec<_>) =
             select.runtime.iter().cloned().partition(RuntimeChoice::is_portable);
@@ -75,7 +75,6 @@ impl<'a> PlannedRun<'a> {
             stack_mib: given.stack,
             times_compiling: false,
             settings: settings.clone(),
-            stores_users_values: !(select.env.is_empty() && own.guest_env.is_empty() && own.args.is_empty()),
         })
     }
 }

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use wasmgauge_harness::run::LabelledVariant;
 
-use super::paths::{existing, optional};
+use super::paths;
 use super::settings::OwnModule;
-use crate::support::{progress, scrub};
+use crate::support::progress;
 
 /// The variant of a module that is alone and has no label, so that two runs match whatever their files are called.
 const ONLY_VARIANT: &str = "own";
@@ -53,7 +53,7 @@ impl OwnFiles {
     pub(super) fn new(own: &OwnModule) -> Result<Self> {
         Ok(Self {
             modules: labelled(&own.wasm)?,
-            native: optional("--native", &own.native, Path::is_file)?,
+            native: own.native.as_deref().map(|path| paths::file("--native", path)).transpose()?,
             environment: environment(&own.guest_env)?,
             stub_imports: own.stub_imports,
             verify: !own.no_verify,
@@ -77,7 +77,7 @@ fn labelled(texts: &[String]) -> Result<Vec<LabelledFile>> {
             None if texts.len() == 1 => (ONLY_VARIANT.to_owned(), Path::new(text)),
             None => (label_from_name(Path::new(text), texts), Path::new(text)),
         };
-        let path = existing("--wasm", path, Path::is_file)?;
+        let path = paths::readable("--wasm", path)?;
         ensure!(!label.is_empty() && !label.contains(char::is_control), "--wasm {text}: write it as LABEL=FILE");
         ensure!(
             files.iter().all(|other| !other.label.eq_ignore_ascii_case(&label)),
@@ -102,8 +102,7 @@ fn environment(texts: &[String]) -> Result<BTreeMap<String, String>> {
     ensure!(texts.concat().len() <= MAX_ENVIRONMENT_BYTES, "--guest-env is over the limit of 64 KiB in all");
     let variable = |text: &String| {
         let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
-        let (name, value) = parts.with_context(|| format!("--guest-env takes NAME=VALUE, not `{text}`"))?;
-        scrub::hide_if_secret(name, value);
+        let (name, value) = parts.context("--guest-env takes NAME=VALUE")?;
         Ok((name.to_owned(), value.to_owned()))
     };
     texts.iter().map(variable).collect()
@@ -115,7 +114,7 @@ impl Invocation {
         let rate = own.reported_rate.as_deref().map(|text| Reported::new("--reported-rate", text, true));
         Ok(Self {
             dirs: own.dir.iter().map(|text| mount(text)).collect::<Result<_>>()?,
-            stdin: optional("--stdin", &own.stdin, Path::is_file)?,
+            stdin: own.stdin.as_deref().map(|path| paths::readable("--stdin", path)).transpose()?,
             args: own.args.clone(),
             reported: time.or(rate).transpose()?,
         })
@@ -138,10 +137,10 @@ fn mount(text: &str) -> Result<(PathBuf, String)> {
         guest.components().all(|part| part != Component::ParentDir),
         "--dir {text}: a guest has nothing above its root; name the folder for it, as in --dir {host}::/data"
     );
-    let host = existing("--dir", Path::new(host), Path::is_dir)?;
+    let host = paths::folder("--dir", Path::new(host))?;
     ensure!(
-        ![&host, &guest].iter().any(|path| path.to_string_lossy().contains(':')),
-        "--dir {text}: runtimes read `:` as a separator, so the folder's path must not hold one"
+        !guest.to_string_lossy().contains(':'),
+        "--dir {text}: runtimes read `:` as a separator, so the guest's name for it must not hold one"
     );
     let leads_out = |entry: &walkdir::DirEntry| {
         entry.path_is_symlink() && entry.path().canonicalize().is_ok_and(|end| !end.starts_with(&host))

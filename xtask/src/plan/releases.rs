@@ -191,7 +191,7 @@ fn add_extras(planned: &mut [PlannedRelease], select: &Select) -> Result<()> {
                     add(release, value)
                 })
             };
-            work().with_context(|| format!("--{flag} {given}"))
+            work().with_context(|| scrub::without_secrets(&format!("--{flag} {given}")))
         })
     };
     fn words(text: &str) -> Result<Vec<String>> {
@@ -205,7 +205,6 @@ fn add_extras(planned: &mut [PlannedRelease], select: &Select) -> Result<()> {
     apply("run-flags", &select.run_flags, |it, text| words(text).map(|w| it.extras.run_flags.extend(w)))?;
     apply("env", &select.env, |it, text| {
         let (name, value) = text.split_once('=').context("it must have the form SPEC=NAME=VALUE")?;
-        scrub::hide_if_secret(name, value);
         it.extras.env.insert(name.to_owned(), value.to_owned());
         Ok(())
     })?;

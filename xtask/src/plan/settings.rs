@@ -129,12 +129,15 @@ pub struct OwnModule {
     #[arg(long, value_name = "NAME(ARGS)", requires = "wasm")]
     #[arg(conflicts_with_all = ["dir", "stdin", "args", "reported_time", "reported_rate"])]
     pub invoke: Vec<String>,
-    /// An export to call once before the tests; repeats
-    #[arg(long, value_name = "NAME(ARGS)", requires = "invoke")]
+    /// An export to call once before the tests; VAR stands for its result in later arguments; repeats
+    #[arg(long, value_name = "[VAR=]NAME(ARGS)", requires = "invoke")]
     pub setup: Vec<String>,
-    /// The export that takes a length and returns room for an @FILE
+    /// The export that takes a length and returns room for an @FILE [default: a known allocator, such as malloc]
     #[arg(long, value_name = "NAME", requires = "invoke")]
     pub alloc: Option<String>,
+    /// Give each call a new copy of an @FILE, which this export releases, or the call itself
+    #[arg(long, value_name = "NAME|callee", requires = "invoke")]
+    pub free: Option<String>,
     /// Let imported functions that no host has do nothing and return zeros
     #[arg(long, requires = "wasm")]
     pub stub_imports: bool,
@@ -147,7 +150,7 @@ pub struct OwnModule {
     /// The same for a rate or a score, where higher is better
     #[arg(long, value_name = "REGEX", requires = "wasm")]
     pub reported_rate: Option<String>,
-    /// A folder that the guest may read and write, under the same name or as GUEST; repeats
+    /// A folder of which each process gets a fresh copy, under the same name or as GUEST; repeats
     #[arg(long, value_name = "DIR[::GUEST]", requires = "wasm")]
     pub dir: Vec<String>,
     /// A file for the guest's standard input

@@ -7,7 +7,7 @@ use glob::Pattern;
 use wasmgauge_harness::run::{LabelledVariant, Test};
 use wasmgauge_harness::{Selection, unknown};
 
-use super::paths::optional;
+use super::paths;
 use super::settings::Select;
 use crate::catalog::suite::{SuiteDefinition, SuiteVariant};
 use crate::catalog::{Catalog, Preset, Variant};
@@ -80,7 +80,7 @@ impl<'a> PlannedSuite<'a> {
             [] if preset.quick_tests && !definition.keys.quick.is_empty() => TestChoice::Quick,
             texts => TestChoice::Matching(patterns(texts)?),
         };
-        let source = optional("--suite-source", &select.suite_source, Path::is_dir)?;
+        let source = select.suite_source.as_deref().map(|path| paths::folder("--suite-source", path)).transpose()?;
         let suite = Self { label: label.to_owned(), definition: Box::new(definition), source, tests, variants };
         let keys = &suite.definition.keys;
         if keys.download.is_some() && suite.source.is_none() && !keys.long.is_empty() {

@@ -164,14 +164,9 @@ pub fn readable(pipe: BorrowedFd, timeout: Duration) -> io::Result<bool> {
     Ok(rustix::io::retry_on_intr(poll)? > 0)
 }
 
-/// The errors of writing to a full disk.
-pub fn full_disk_errors() -> [io::Error; 2] {
-    [Errno::NOSPC, Errno::DQUOT].map(io::Error::from)
-}
-
-/// The errors of starting a process on a machine that has run out of processes, memory or open files.
-pub fn failed_fork_errors() -> [io::Error; 4] {
-    [Errno::AGAIN, Errno::NOMEM, Errno::MFILE, Errno::NFILE].map(io::Error::from)
+/// Whether starting a process failed because the machine has run out of processes, memory or open files.
+pub fn is_failed_fork(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::AGAIN | Errno::NOMEM | Errno::MFILE | Errno::NFILE))
 }
 
 /// The number of runnable processes, averaged over the last minute.

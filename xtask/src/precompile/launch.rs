@@ -9,6 +9,8 @@ use wasmgauge_harness::run::FailureKind::Definition;
 use crate::catalog::runtime::Words;
 use crate::support::fault::Fault;
 use crate::support::process::CommandLine;
+use crate::support::scrub;
+use crate::support::snapshot::Snapshot;
 use crate::support::template::{self, Values};
 
 #[derive(Clone, Default)]
@@ -23,7 +25,7 @@ pub struct Launch {
     pub(super) root: Option<Words>,
     pub is_native: bool,
     /// Files whose bytes a live guest reads from standard input before it is ready.
-    pub inputs: Vec<PathBuf>,
+    pub inputs: Vec<Snapshot>,
 }
 
 impl Launch {
@@ -65,6 +67,7 @@ impl Launch {
         let env = (!variables.is_empty()).then(|| "env".to_owned());
         let words = env.iter().chain(&variables).chain(&command.words);
         let words: Vec<String> = words.map(|word| word.replace(&*scratch.path().to_string_lossy(), ".")).collect();
+        let words: Vec<String> = words.iter().map(|word| scrub::without_secrets(word)).collect();
         Ok(shlex::try_join(words.iter().map(String::as_str))?)
     }
 
@@ -134,6 +137,6 @@ impl Launch {
         // A browser has a screenful of flags, which the manifest holds.
         let most = if after("--browser", 1).is_some() { 1 } else { usize::MAX };
         let short = own.take(most).map(|word| word.rsplit('/').next().unwrap_or(word));
-        format!("`{}`", short.collect::<Vec<_>>().join(" "))
+        format!("`{}`", scrub::quoted(&short.collect::<Vec<_>>().join(" ")))
     }
 }

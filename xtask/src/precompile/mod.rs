@@ -10,7 +10,7 @@ use wasmgauge_harness::run::FailureKind;
 
 pub use launch::Launch;
 
-use crate::catalog::runtime::{ModuleTraits, Rule, Situation, Words};
+use crate::catalog::runtime::{Mode, ModuleTraits, Rule, Situation, Words};
 use crate::fetch::install::InstalledRelease;
 use crate::module::Module;
 use crate::support::cache::{Cache, Entry};
@@ -24,8 +24,10 @@ const HOSTS: &str = "native";
 const ENTRY_VERSION: &str = "2";
 
 /// An installed release whose setup has run, so that it can compile and run any module.
+#[derive(Clone)]
 pub struct ReadyRelease<'a> {
     pub installed: InstalledRelease<'a>,
+    pub mode: &'a Mode,
     cache: &'a Cache,
     /// The time limit of one compiling step.
     timeout: Duration,
@@ -71,13 +73,26 @@ impl<'a> ReadyRelease<'a> {
             values = values.path(name, &tool.path);
             key.push(tool.digest.clone());
         }
-        let mut release = Self { installed, cache, timeout, values, key: digest::of_parts(key) };
+        let mut release =
+            Self { mode: installed.planned.mode, installed, cache, timeout, values, key: digest::of_parts(key) };
         if !layout.setup.is_empty() {
             let (values, traits) = (release.values.clone(), ModuleTraits::default());
             let (setup, _) = release.steps("setup", &layout.setup, values, traits, "", Compiling::IfNotCached)?;
             release.values = release.values.path("setup", &setup.dir);
         }
         Ok(release)
+    }
+
+    /// The same release in another of its runtime's modes.
+    pub fn in_mode(&self, mode: &'a Mode) -> Self {
+        let (values, key) = (self.values.clone().text("mode", &mode.name), digest::of_parts([&self.key, &mode.name]));
+        Self { mode, values, key, ..self.clone() }
+    }
+
+    /// Stands for all that decides how it runs a module. `None` if no digest covers that.
+    pub fn digest(&self) -> Option<String> {
+        let words = [vec![self.key.clone()], self.installed.planned.extras.words()].concat();
+        self.installed.digest_is_complete.then(|| digest::of_parts(words))
     }
 
     /// The release and mode, for messages.
@@ -94,7 +109,7 @@ impl<'a> ReadyRelease<'a> {
         let (has_stack, has_folders) = (planned.extras.stack_mib.is_some(), planned.extras.has_folders);
         let now = Situation {
             version: acts_as,
-            mode: &planned.mode.name,
+            mode: &self.mode.name,
             layout: &layout.name,
             module: traits,
             has_stack,
@@ -149,7 +164,7 @@ impl<'a> ReadyRelease<'a> {
     pub fn commands(&self, traits: ModuleTraits) -> Vec<String> {
         let layout = self.installed.layout;
         let show = |words: &Words, flags: Words| {
-            let values = Values::default().text("mode", &self.installed.planned.mode.name).list("flags", flags);
+            let values = Values::default().text("mode", &self.mode.name).list("flags", flags);
             let values = self.with_own_words(values, traits);
             let env = self
                 .launch(words, Values::default(), traits)

@@ -1,23 +1,30 @@
 //! Holds the calls that the user typed against a module's exports, and reads each argument by its type.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use wasmparser::{FuncType, ValType};
 
+use super::allocator::{ALIGNMENT, Allocator};
 use super::outline::{Outline, in_words};
-use crate::plan::calls::{Argument, Call, Calls};
+use crate::plan::calls::{Argument, Call, Calls, Free};
+use crate::support::snapshot::Snapshot;
 
-/// What a reactor exports to be called before anything else.
+/// The exports that run a module's constructors. Each of the first two calls the third.
 const INITIALIZE: &str = "_initialize";
+const START: &str = "_start";
+const CONSTRUCTORS: &str = "__wasm_call_ctors";
+/// What wasm-bindgen's glue calls when it has loaded a module.
+const WASM_BINDGEN_START: &str = "__wbindgen_start";
 
 /// The calls of a run, as one module takes them.
 pub struct BoundCalls {
-    /// Whether the module has [`INITIALIZE`], and no `--setup` names it.
-    pub initialize: Option<BoundCall>,
+    /// What its host would call before anything else, unless a `--setup` does that.
+    pub initializers: Vec<BoundCall>,
     pub setup: Vec<BoundCall>,
     pub tests: Vec<BoundCall>,
-    /// In the order in which they come over standard input.
+    /// In the order of the calls that take them.
     pub inputs: Vec<Input>,
 }
 
@@ -28,11 +35,22 @@ pub struct BoundCall {
     pub values: Vec<Value>,
 }
 
-/// A file, and the call that makes room for it.
+/// A file as an argument, and the calls that make room for it.
 pub struct Input {
-    pub path: PathBuf,
-    pub length: u64,
+    pub file: Snapshot,
     pub alloc: BoundCall,
+    pub pin: Option<BoundCall>,
+    pub copies: Copies,
+}
+
+/// How many copies of a file the calls of a test get.
+pub enum Copies {
+    /// One serves all calls.
+    One,
+    /// Each call gets a new one, and frees it.
+    FreedByCallee,
+    /// Each call gets a new one, and then this call frees it.
+    FreedBy(BoundCall),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,6 +61,8 @@ pub enum Value {
     Float(u64),
     /// Where the input with this index is.
     Pointer(usize),
+    /// What the set-up with this index returned.
+    ResultOfSetup(usize),
 }
 
 impl BoundCall {
@@ -53,21 +73,46 @@ impl BoundCall {
 }
 
 impl BoundCalls {
-    pub fn new(module: &Outline, calls: &Calls) -> Result<Self> {
-        let mut binder = Binder { module, alloc: calls.alloc.as_ref(), inputs: Vec::new() };
-        let mut all = |flag: &str, calls: &[Call]| -> Result<Vec<BoundCall>> {
-            calls.iter().map(|call| binder.bind(call).with_context(|| format!("{flag} {}", call.text))).collect()
-        };
-        let (setup, tests) = (all("--setup", &calls.setup)?, all("--invoke", &calls.tests)?);
-        let is_due = module.export(INITIALIZE).is_some() && setup.iter().all(|call| call.export != INITIALIZE);
-        let initialize = is_due.then(|| binder.bind(&Call::parse(INITIALIZE)?)).transpose()?;
-        Ok(Self { initialize, setup, tests, inputs: binder.inputs })
+    /// `files` has the snapshot of each file that `calls` name.
+    pub fn new(module: &Outline, calls: &Calls, files: &BTreeMap<PathBuf, Snapshot>) -> Result<Self> {
+        let mut binder = Binder { module, calls, files, variables: BTreeMap::new(), inputs: Vec::new() };
+        let mut setup = Vec::new();
+        for (index, it) in calls.setup.iter().enumerate() {
+            let bound = binder.bind_setup(&it.call, it.variable.as_deref(), index);
+            setup.push(bound.with_context(|| format!("--setup {}", it.call.text))?);
+        }
+        let first_input_of_tests = binder.inputs.len();
+        let bind = |call: &Call| binder.bind(call, &[]).with_context(|| format!("--invoke {}", call.text));
+        let tests = calls.tests.iter().map(bind).collect::<Result<_>>()?;
+        for index in first_input_of_tests..binder.inputs.len() {
+            binder.inputs[index].copies = binder.copies_of(index).context("--free")?;
+        }
+        let initializers = initializers(module, &setup).map(|name| binder.bind(&Call::bare(name), &[]));
+        Ok(Self { initializers: initializers.collect::<Result<_>>()?, setup, tests, inputs: binder.inputs })
     }
+
+    /// The indices of the inputs of `call` that are still there when it has returned.
+    pub fn outliving(&self, call: &BoundCall) -> impl Iterator<Item = usize> {
+        call.inputs().filter(|&index| !matches!(self.inputs[index].copies, Copies::FreedByCallee))
+    }
+}
+
+fn initializers(module: &Outline, setup: &[BoundCall]) -> impl Iterator<Item = &'static str> {
+    let is_set_up = |name: &str| setup.iter().any(|call| call.export == name);
+    let is_exported = |name: &&str| module.export(name).is_some();
+    let constructors = match [INITIALIZE, CONSTRUCTORS].into_iter().find(is_exported) {
+        Some(CONSTRUCTORS) if is_set_up(START) => None,
+        found => found,
+    };
+    constructors.into_iter().chain(Some(WASM_BINDGEN_START).filter(is_exported)).filter(move |name| !is_set_up(name))
 }
 
 struct Binder<'a> {
     module: &'a Outline<'a>,
-    alloc: Option<&'a Call>,
+    calls: &'a Calls,
+    files: &'a BTreeMap<PathBuf, Snapshot>,
+    /// For each variable so far, the index of its set-up and its type.
+    variables: BTreeMap<&'a str, (usize, ValType)>,
     inputs: Vec<Input>,
 }
 
@@ -75,50 +120,101 @@ fn is_integer(ty: ValType) -> bool {
     matches!(ty, ValType::I32 | ValType::I64)
 }
 
-impl Binder<'_> {
-    fn bind(&mut self, call: &Call) -> Result<BoundCall> {
+impl<'a> Binder<'a> {
+    fn allocator(&self) -> Result<Allocator> {
+        Allocator::of(self.module, self.calls.alloc.as_ref()).context("--alloc")
+    }
+
+    fn bind_setup(&mut self, call: &Call, variable: Option<&'a str>, index: usize) -> Result<BoundCall> {
+        let bound = self.bind(call, &[])?;
+        if let Some(name) = variable {
+            let &[ty] = bound.signature.results() else {
+                bail!("{}{} must return one value for {name} to stand for", bound.export, in_words(&bound.signature))
+            };
+            self.variables.insert(name, (index, ty));
+        }
+        Ok(bound)
+    }
+
+    /// The `leading` values go before the arguments of `call`.
+    fn bind(&mut self, call: &Call, leading: &[Value]) -> Result<BoundCall> {
         let export = call.export.clone();
         let Some(signature) = self.module.export(&export).cloned() else {
             bail!("the module exports no function {export}. {}", self.module.exports_in_words())
         };
-        let typed = format!("{export}{}", in_words(&signature));
+        let (typed, params) = (format!("{export}{}", in_words(&signature)), signature.params());
         let is_number = |&ty: &ValType| is_integer(ty) || matches!(ty, ValType::F32 | ValType::F64);
         ensure!(
-            signature.params().iter().chain(signature.results()).all(is_number),
+            params.iter().chain(signature.results()).all(is_number),
             "{typed} has a type that is not a number; export a function that calls it"
         );
-        let given: usize = call.arguments.iter().map(|it| if matches!(it, Argument::File(_)) { 2 } else { 1 }).sum();
-        let hint = if given > call.arguments.len() { " (a file is two: pointer and length)" } else { "" };
-        ensure!(given == signature.params().len(), "the export is {typed}, and the call gives it {given}{hint}");
+        let files = call.arguments.iter().filter(|it| matches!(it, Argument::File(_))).count();
+        let without_lengths = leading.len() + call.arguments.len();
+        let has_lengths = files > 0 && !(without_lengths == params.len() && self.allocator()?.makes_objects());
+        let (given, hint) = match has_lengths {
+            true => (without_lengths + files, " (a file is two: pointer and length)"),
+            false => (without_lengths, ""),
+        };
+        ensure!(given == params.len(), "the export is {typed}, and the call gives it {given}{hint}");
 
-        let mut values = Vec::new();
+        let no_room = || format!("{typed} takes no pointer and length there");
+        ensure!(params[..leading.len()].iter().copied().all(is_integer), no_room());
+        let mut values = leading.to_vec();
         for argument in &call.arguments {
-            let types = &signature.params()[values.len()..];
+            let types = &params[values.len()..];
             match argument {
-                Argument::Number(text) => {
-                    values.push(number(text, types[0]).context(format!("the export is {typed}"))?)
+                Argument::Word(word) => {
+                    values.push(self.value(word, types[0]).context(format!("the export is {typed}"))?)
                 }
                 Argument::File(path) => {
-                    ensure!(is_integer(types[0]) && is_integer(types[1]), "{typed} takes no pointer and length there");
-                    let length = path.metadata()?.len();
-                    let alloc = self.bind_alloc(length).context("--alloc")?;
-                    values.extend([Value::Pointer(self.inputs.len()), Value::Integer(length as i64)]);
-                    self.inputs.push(Input { path: path.clone(), length, alloc });
+                    ensure!(types[..=usize::from(has_lengths)].iter().copied().all(is_integer), no_room());
+                    values.push(Value::Pointer(self.add_input(path)?));
+                    values.extend(has_lengths.then(|| Value::Integer(self.files[path].length as i64)));
                 }
             }
         }
         Ok(BoundCall { export, signature, values })
     }
 
-    /// The length goes before any arguments that the user gave.
-    fn bind_alloc(&mut self, length: u64) -> Result<BoundCall> {
-        let mut call = self.alloc.context("a file needs it, to name the export that makes room")?.clone();
-        call.arguments.insert(0, Argument::Number(length.to_string()));
-        let bound = self.bind(&call)?;
+    fn value(&self, word: &str, ty: ValType) -> Result<Value> {
+        let Some(&(setup, its_type)) = self.variables.get(word) else {
+            let is_name = word.starts_with(char::is_alphabetic);
+            let unset = || format!("no earlier --setup '{word}=NAME(ARGS)' sets it");
+            return if is_name { number(word, ty).with_context(unset) } else { number(word, ty) };
+        };
+        ensure!(its_type == ty, "{word} is an {its_type}, and stands where an {ty} belongs");
+        Ok(Value::ResultOfSetup(setup))
+    }
+
+    /// Returns the index of the new input.
+    fn add_input(&mut self, path: &Path) -> Result<usize> {
+        let (allocator, file, index) = (self.allocator()?, self.files[path].clone(), self.inputs.len());
+        let alloc = self.bind(&allocator.call_for(file.length), &[]).context("--alloc")?;
         let fits =
-            is_integer(bound.signature.params()[0]) && matches!(bound.signature.results(), [ty] if is_integer(*ty));
-        ensure!(fits, "{}{} must take a length and return a pointer", bound.export, in_words(&bound.signature));
-        Ok(bound)
+            is_integer(alloc.signature.params()[0]) && matches!(alloc.signature.results(), [ty] if is_integer(*ty));
+        ensure!(
+            fits,
+            "--alloc: {}{} must take a length and return a pointer",
+            alloc.export,
+            in_words(&alloc.signature)
+        );
+        let pin = allocator.pin.map(|pin| self.bind(&Call::bare(pin), &[Value::Pointer(index)])).transpose()?;
+        self.inputs.push(Input { file, alloc, pin, copies: Copies::One });
+        Ok(index)
+    }
+
+    /// An export that frees takes the pointer, and then the length and the alignment if it has parameters to spare.
+    fn copies_of(&mut self, input: usize) -> Result<Copies> {
+        let free = match &self.calls.free {
+            None if !self.allocator()?.callee_frees() => return Ok(Copies::One),
+            None | Some(Free::Callee) => return Ok(Copies::FreedByCallee),
+            Some(Free::Export(free)) => free,
+        };
+        let length = Value::Integer(self.inputs[input].file.length as i64);
+        let leading = [Value::Pointer(input), length, Value::Integer(ALIGNMENT as i64)];
+        let parameters = self.module.export(&free.export).map_or(0, |signature| signature.params().len());
+        let spare = parameters.saturating_sub(free.arguments.len()).clamp(1, leading.len());
+        self.bind(free, &leading[..spare]).map(Copies::FreedBy)
     }
 }
 

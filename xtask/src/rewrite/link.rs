@@ -15,6 +15,7 @@ use wasm_encoder::{
 };
 use wasmparser::{Import, TypeRef};
 
+use super::count::Counter;
 use super::outline::{Outline, WASI, full_name, function_type, in_words};
 use super::renumber::{Renumbering, zero_of};
 use super::{code, custom};
@@ -37,8 +38,15 @@ struct Linker<'m, 'a> {
     defined: Vec<(&'m Import<'a>, u32)>,
 }
 
-pub fn link(user: &Outline, added: &Outline) -> Result<Vec<u8>> {
+/// The name of the added export, if there is one, that the stub for the import `MODULE.NAME` calls.
+pub fn witness_of(import: &str) -> String {
+    format!("called {import}")
+}
+
+/// `files` are the bytes of the added code's data segments, which are all passive.
+pub fn link(user: &Outline, added: &Outline, files: &[Vec<u8>]) -> Result<Vec<u8>> {
     let mut linker = Linker::new(user, added)?;
+    let counter = Counter::new(user, added, &linker.of_added)?;
     let mut module = Module::new();
     module.section(&linker.types()?).section(&linker.imports()).section(&linker.functions());
     module.section(&linker.tables()?).section(&linker.memories()?);
@@ -52,11 +60,18 @@ pub fn link(user: &Outline, added: &Outline) -> Result<Vec<u8>> {
         module.section(&StartSection { function_index: linker.of_user.function(start) });
     }
     module.section(&linker.elements()?);
-    if let Some(count) = user.data_count {
-        module.section(&DataCountSection { count });
+    if user.data_count.is_some() || !files.is_empty() {
+        module.section(&DataCountSection { count: user.data_segments() + files.len() as u32 });
     }
-    module.section(&linker.code()?).section(&linker.data()?);
-    custom::copy(user, &mut linker.of_user, &mut module);
+    // The counting copy is never timed, so it needs no custom section.
+    if counter.is_none() {
+        custom::copy_hints(user, &linker.of_user, &mut module);
+    }
+    module.section(&linker.code(counter.as_ref())?);
+    module.section(&linker.data(files)?);
+    if counter.is_none() {
+        custom::copy_others(user, &mut linker.of_user, &mut module);
+    }
     Ok(module.finish())
 }
 
@@ -213,12 +228,12 @@ impl<'m, 'a> Linker<'m, 'a> {
         Ok(elements)
     }
 
-    fn code(&mut self) -> Result<CodeSection> {
+    fn code(&mut self, counter: Option<&Counter>) -> Result<CodeSection> {
         let mut section = CodeSection::new();
         for &(import, ty) in &self.defined {
             section.function(&self.body_for(import, ty)?);
         }
-        code::copy(&self.user.bodies, &self.of_user, &mut section)?;
+        code::copy(&self.user.bodies, &self.of_user, counter, &mut section)?;
         self.added.bodies.iter().try_for_each(|body| self.of_added.parse_function_body(&mut section, body.clone()))?;
         Ok(section)
     }
@@ -235,6 +250,9 @@ impl<'m, 'a> Linker<'m, 'a> {
             }
             body.instruction(&Instruction::Call(self.of_added.function(index)));
         } else {
+            if let Some(witness) = self.added.exported_function(&witness_of(&name)) {
+                body.instruction(&Instruction::Call(self.of_added.function(witness)));
+            }
             for &result in signature.results() {
                 body.instruction(&zero_of(result).unwrap_or(Instruction::Unreachable));
             }
@@ -243,9 +261,12 @@ impl<'m, 'a> Linker<'m, 'a> {
         Ok(body)
     }
 
-    fn data(&mut self) -> Result<DataSection> {
+    fn data(&mut self, files: &[Vec<u8>]) -> Result<DataSection> {
         let mut data = DataSection::new();
         self.user.data.iter().try_for_each(|section| self.of_user.parse_data_section(&mut data, section.clone()))?;
+        for file in files {
+            data.passive(file.iter().copied());
+        }
         Ok(data)
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use wasmparser::{
     CompositeInnerType, CustomSectionReader, DataSectionReader, ElementSectionReader, Export, ExternalKind, FuncType,
-    FunctionBody, Global, Import, KnownCustom, MemoryType, Name, Parser, Payload, Table, TagType, TypeRef,
+    FunctionBody, Global, Import, KnownCustom, MemoryType, Name, Parser, Payload, Table, TableType, TagType, TypeRef,
     TypeSectionReader,
 };
 
@@ -164,6 +164,19 @@ impl<'a> Outline<'a> {
             _ => None,
         });
         imported.chain(self.memories.iter().copied()).collect()
+    }
+
+    /// Imported ones first.
+    pub(super) fn all_tables(&self) -> impl Iterator<Item = TableType> {
+        let imported = self.imports.iter().filter_map(|import| match import.ty {
+            TypeRef::Table(table) => Some(table),
+            _ => None,
+        });
+        imported.chain(self.tables.iter().map(|table| table.ty))
+    }
+
+    pub(super) fn data_segments(&self) -> u32 {
+        self.data.as_ref().map_or(0, DataSectionReader::count)
     }
 
     /// The index of the memory that WASI reads and writes.

@@ -20,6 +20,7 @@ pub(super) struct Renumbering {
     tables: u32,
     memories: u32,
     globals: u32,
+    data_segments: u32,
     /// The types of the imported globals, which become definitions.
     imported_globals: Vec<ValType>,
 }
@@ -54,14 +55,14 @@ impl Renumbering {
 
     /// For added code, whose items follow the user's and whose only memory is the user's main one.
     pub fn after(user: &Outline, imported_functions: Vec<u32>, first_function: u32) -> Self {
-        let imported_tables = user.imports.iter().filter(|import| matches!(import.ty, TypeRef::Table(_))).count();
         Self {
             imported_functions,
             first_function,
             types: user.types.len() as u32,
-            tables: (imported_tables + user.tables.len()) as u32,
+            tables: user.all_tables().count() as u32,
             memories: user.main_memory(),
             globals: (imported_globals(user).len() + user.globals.len()) as u32,
+            data_segments: user.data_segments(),
             imported_globals: Vec::new(),
         }
     }
@@ -72,6 +73,10 @@ impl Renumbering {
             // Nothing validates the indices in a name section.
             None => self.first_function.saturating_add(index - self.imported_functions.len() as u32),
         }
+    }
+
+    pub fn global(&self, index: u32) -> u32 {
+        self.globals + index
     }
 
     /// The entries of a map of names by function, each with its new index, and in that order.
@@ -112,7 +117,11 @@ impl Reencode for Renumbering {
     }
 
     fn global_index(&mut self, index: u32) -> Reencoded<u32> {
-        Ok(self.globals + index)
+        Ok(self.global(index))
+    }
+
+    fn data_index(&mut self, index: u32) -> Reencoded<u32> {
+        Ok(self.data_segments + index)
     }
 
     /// Of the user's code, only constant expressions come here. They may read an imported global, but no defined one.

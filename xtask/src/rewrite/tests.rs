@@ -7,7 +7,7 @@ use wasmparser::{KnownCustom, Name, ValType};
 
 use super::calls::BoundCalls;
 use super::outline::{Outline, WASI};
-use super::{Addition, Entry};
+use super::{Addition, Entry, Purpose};
 use crate::module::ValidModule;
 use crate::plan::calls::{Argument, Call, Calls};
 
@@ -50,15 +50,16 @@ fn calls_of(module: &Outline) -> Calls {
     let is_number = |ty: &ValType| !matches!(ty, ValType::V128 | ValType::Ref(_));
     let call = |(name, _): (&str, u32)| {
         let signature = module.export(name).filter(|it| it.params().iter().chain(it.results()).all(is_number))?;
-        let arguments = vec![Argument::Number("7".into()); signature.params().len()];
+        let arguments = vec![Argument::Word("7".into()); signature.params().len()];
         Some(Call { text: name.into(), export: name.into(), arguments })
     };
-    Calls { setup: Vec::new(), tests: module.exported_functions().filter_map(call).collect(), alloc: None }
+    Calls { tests: module.exported_functions().filter_map(call).collect(), ..Calls::default() }
 }
 
-fn with_driver(module: &Outline, calls: &Calls) -> anyhow::Result<Vec<u8>> {
+fn with_driver(module: &Outline, calls: &Calls, purpose: Purpose) -> anyhow::Result<Vec<u8>> {
     let environment = BTreeMap::from([("A".to_owned(), "\") (unreachable".to_owned())]);
-    Addition::new(module, Entry::Driver(&BoundCalls::new(module, calls)?), &environment)?.link_into(module)
+    let entry = Entry::Driver { calls: &BoundCalls::new(module, calls, &BTreeMap::new())?, puts_back: false };
+    Addition::new(module, entry, &environment, purpose)?.link_into(module)
 }
 
 fn memory_of(caller: &Caller<Streams>) -> Memory {
@@ -133,10 +134,19 @@ fn call_directly(store: &mut Store<Streams>, instance: Instance, export: &str) -
 
 #[test]
 fn a_rewritten_module_is_valid_and_needs_no_other_feature() {
+    stay_valid(Purpose::Timing);
+}
+
+#[test]
+fn a_counting_copy_is_valid_and_needs_no_other_feature() {
+    stay_valid(Purpose::Counting);
+}
+
+fn stay_valid(purpose: Purpose) {
     let mut rewritten = 0;
     for valid in (0..120).filter_map(|seed| generate(seed, false)) {
         let module = Outline::read(&valid.bytes).unwrap();
-        match with_driver(&module, &calls_of(&module)) {
+        match with_driver(&module, &calls_of(&module), purpose) {
             Ok(bytes) => {
                 let after = ValidModule::new(bytes).unwrap();
                 // The driver's table may be a second one.
@@ -153,6 +163,15 @@ fn a_rewritten_module_is_valid_and_needs_no_other_feature() {
 
 #[test]
 fn the_driver_gives_the_results_of_direct_calls_and_leaves_memory_as_they_do() {
+    keep_their_results(Purpose::Timing);
+}
+
+#[test]
+fn a_counting_copy_gives_the_results_of_direct_calls_and_leaves_memory_as_they_do() {
+    keep_their_results(Purpose::Counting);
+}
+
+fn keep_their_results(purpose: Purpose) {
     let mut results = 0;
     for valid in (0..300).filter_map(|seed| generate(seed, true)) {
         let module = Outline::read(&valid.bytes).unwrap();
@@ -164,7 +183,7 @@ fn the_driver_gives_the_results_of_direct_calls_and_leaves_memory_as_they_do() {
         let expected: Vec<String> = called.collect();
 
         let commands: String = (1..=calls.tests.len()).map(|test| format!("check {test} 1\n")).collect();
-        let (mut driven, instance) = instantiate(&with_driver(&module, &calls).unwrap(), &commands).unwrap();
+        let (mut driven, instance) = instantiate(&with_driver(&module, &calls, purpose).unwrap(), &commands).unwrap();
         let ending = instance.get_typed_func::<(), ()>(&driven, "_start").unwrap().call(&mut driven, ());
         assert_eq!(ending.is_ok(), expected.len() == calls.tests.len());
         let replies = String::from_utf8(driven.data().1.clone()).unwrap();
@@ -189,7 +208,7 @@ fn names_stay_with_their_functions() {
         (func $work (export "work") (result i64) (i64.const 1)))"#;
     let valid = ValidModule::new(text.into()).unwrap();
     let module = Outline::read(&valid.bytes).unwrap();
-    let bytes = with_driver(&module, &calls_of(&module)).unwrap();
+    let bytes = with_driver(&module, &calls_of(&module), Purpose::Timing).unwrap();
     let after = Outline::read(&bytes).unwrap();
     let KnownCustom::Name(mut section) = after.custom[0].as_known() else { panic!("no names") };
     let Some(Ok(Name::Function(names))) = section.next() else { panic!("no names of functions") };
@@ -197,4 +216,25 @@ fn names_stay_with_their_functions() {
         format!("{}{}", it.name, super::outline::in_words(after.signature_of_function(it.index)))
     };
     assert_eq!(names.map(|it| typed(it.unwrap())).collect::<Vec<_>>(), ["yield() -> i32", "log(i32)", "work() -> i64"]);
+}
+
+#[test]
+fn a_branch_hint_stays_with_its_branch_though_the_indices_before_it_grow() {
+    // The driver's imports push the index of `$last` over 127, where it takes a second byte.
+    let text = format!(
+        r#"(module {} (func $last) (func (export "run") (param i32)
+            (call $last) (call $last) (local.get 0) (@metadata.code.branch_hint "\00") (if (then (call $last)))))"#,
+        "(func)".repeat(127)
+    );
+    let valid = ValidModule::new(text.into()).unwrap();
+    let module = Outline::read(&valid.bytes).unwrap();
+    let bytes = with_driver(&module, &calls_of(&module), Purpose::Timing).unwrap();
+    let after = Outline::read(&bytes).unwrap();
+    let KnownCustom::BranchHints(section) = after.custom[0].as_known() else { panic!("no hints") };
+    let function = section.into_iter().next().unwrap().unwrap();
+    let offset = function.hints.into_iter().next().unwrap().unwrap().func_offset as usize;
+    let body = &after.bodies[function.func as usize - after.imported_functions.len()];
+    const IF: u8 = 0x04;
+    assert_eq!((Some(function.func), offset, body.as_bytes()[offset]), (after.exported_function("run"), 9, IF));
+    assert!(after.custom[0].range().end < after.bodies[0].range().start, "hints must come before the code");
 }

@@ -1,12 +1,14 @@
 //! The machine as a whole: its processor, how many jobs it can carry, and its running out of something.
 
+use std::io::{ErrorKind, Write};
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::process::Command;
 use std::sync::LazyLock;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
 
-use super::{digest, output_tail};
+use super::digest;
 use crate::platform;
 
 /// A disk with less room than this is full for a compiler's or a runtime's purposes.
@@ -35,25 +37,21 @@ fn jobs_within(asked: Option<NonZeroUsize>, quota: usize, free_bytes: Option<u64
     asked.map_or(quota, usize::from).min(quota).min(fitting).max(1)
 }
 
-/// Fails if a program that worked in `folder` and `said` this was stopped by the machine, and not by a
-/// fault of its own. Programs pass on the system's own words for a full disk or a failed `fork`.
-pub fn check_shortage(folder: &Path, said: &str) -> Result<()> {
-    if platform::free_bytes(folder).is_some_and(|free| free < FULL_DISK_BYTES) {
-        bail!("the disk that holds {} is full", folder.display());
+/// After a program that worked in `folder` has failed: fails if the machine is to blame, because it cannot store a file
+/// there or start a process. What the program said of that is not asked, since a guest can say anything.
+pub fn check_shortage(folder: &Path) -> Result<()> {
+    // A quota shows only when something is written.
+    let written = tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&[1; 4096]));
+    let is_refused =
+        written.is_err_and(|error| matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded));
+    let is_full = is_refused || platform::free_bytes(folder).is_some_and(|free| free < FULL_DISK_BYTES);
+    ensure!(!is_full, "the disk that holds {} is full", folder.display());
+    match Command::new("/bin/sh").args(["-c", ":"]).status() {
+        Err(error) if platform::is_failed_fork(&error) => {
+            Err(error).context("the machine cannot start another process")
+        }
+        _ => Ok(()),
     }
-    let words = said.to_lowercase();
-    let mentions = |errors: &[std::io::Error]| errors.iter().any(|error| words.contains(&system_words(error)));
-    // Anywhere else, those errors can be the program's own doing.
-    let could_not_start = words.contains("fork") || words.contains("spawn");
-    if mentions(&platform::full_disk_errors()) || (could_not_start && mentions(&platform::failed_fork_errors())) {
-        bail!("the machine ran out of something that a program needed{}", output_tail::quote(said));
-    }
-    Ok(())
-}
-
-/// What `strerror` says, in lower case.
-fn system_words(error: &std::io::Error) -> String {
-    error.to_string().split(" (os error").next().unwrap_or_default().to_lowercase()
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 pub mod assets;
 pub mod cache;
 pub mod client;
+pub mod deadline;
 pub mod digest;
 pub mod escape;
 pub mod fault;
@@ -13,5 +14,6 @@ pub mod parallel;
 pub mod process;
 pub mod progress;
 pub mod scrub;
+pub mod snapshot;
 pub mod template;
 pub mod tree;

@@ -6,6 +6,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use super::scrub;
+
 /// How much of a program's last output is kept for an error message.
 pub const KEPT_BYTES: usize = 4096;
 
@@ -44,7 +46,7 @@ pub fn ending(status: ExitStatus) -> String {
 pub fn quote(output: &str) -> String {
     let printable = |line: &str| -> String { line.trim().chars().filter(|c| !c.is_control()).take(240).collect() };
     let is_own = |line: &String| !line.is_empty() && !line.starts_with("@wg ");
-    let mut lines: Vec<String> = output.lines().map(printable).filter(is_own).collect();
+    let mut lines: Vec<String> = scrub::quoted(output).lines().map(printable).filter(is_own).collect();
     if lines.len() > 6 {
         lines.splice(3..lines.len() - 3, ["…".to_owned()]);
     }

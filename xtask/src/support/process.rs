@@ -16,6 +16,7 @@ use anyhow::{Context, Result, bail, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use wasmgauge_harness::run::FailureKind::{Crash, Output, Timeout};
 
+use super::deadline::Deadline;
 use super::fault::Fault;
 use super::{cache, machine, output_tail};
 use crate::platform::{self, Ending};
@@ -41,6 +42,8 @@ pub struct ProcessGroup(u32);
 pub struct Finished {
     pub wall: Duration,
     pub ending: Ending,
+    /// Whether wasmgauge was suspended meanwhile, so that its times mean nothing.
+    pub was_suspended: bool,
     stdout: File,
     stderr: File,
 }
@@ -87,16 +90,18 @@ impl CommandLine {
         let stdin = options.stdin.map(File::open).transpose()?.map_or_else(Stdio::null, Stdio::from);
         let mut command = self.to_command(options.dir);
         command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let mut deadline = Deadline::after(options.timeout);
         let (tree, started) = start_timed(&mut command)?;
 
         let (pid, (report, reports)) = (tree.0, mpsc::channel());
         let waiter = move || report.send(platform::wait(pid));
         std::thread::Builder::new().spawn(waiter).context("the machine cannot start another thread")?;
         let ending = loop {
-            if let Ok(report) = reports.recv_timeout(options.tick) {
+            let (report, has_time) = (reports.recv_timeout(options.tick), deadline.look());
+            if let Ok(report) = report {
                 break report;
             }
-            if started.elapsed() >= options.timeout {
+            if !has_time {
                 let said = output_tail::quote(&ends_of(&stdout, &stderr));
                 bail!(Fault::new(Timeout, output_tail::over_the_limit(options.timeout) + &said));
             }
@@ -108,13 +113,13 @@ impl CommandLine {
         if !ending.status.success() {
             return Err(self.blame(Some(ending.status), &ends_of(&stdout, &stderr))?.into());
         }
-        Ok(Finished { wall: ending.at - started, ending, stdout, stderr })
+        Ok(Finished { wall: ending.at - started, ending, was_suspended: deadline.was_suspended, stdout, stderr })
     }
 
     /// The fault of a process that ended when it should not have, or an error if the machine stopped it.
     pub fn blame(&self, status: Option<ExitStatus>, said: &str) -> Result<Fault> {
         ensure!(status.and_then(|it| it.signal()) != Some(SIGXFSZ), "the limit on the size of files was reached");
-        machine::check_shortage(&self.home, said)?;
+        machine::check_shortage(&self.home)?;
         let ending = status.map_or("closed its output".to_owned(), output_tail::ending);
         Ok(Fault::new(Crash, ending + &output_tail::quote(said)))
     }
@@ -179,7 +184,7 @@ impl ProcessGroup {
                 trees.insert(child.id());
                 Ok((Self(child.id()), child))
             }
-            Err(error) if platform::failed_fork_errors().iter().any(|it| it.raw_os_error() == error.raw_os_error()) => {
+            Err(error) if platform::is_failed_fork(&error) => {
                 Err(error).context("the machine cannot start another process")
             }
             Err(error) => bail!(Fault::new(Crash, format!("cannot be started: {error}"))),

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use wasmgauge_harness::run::{Manifest, Method};
+use wasmgauge_harness::run::{Manifest, Method, Role};
 use wasmgauge_harness::{Format, Measure, View};
 
 use super::{Common, Outcome, newest, stored};
@@ -57,7 +57,9 @@ pub fn run(common: &Common, Args { output, repeat, measure, strict, mut settings
     })?;
     if let Some(earlier) = earlier {
         let now = Manifest::read(&folder)?;
-        let gone: Vec<&str> = earlier.cells.iter().filter(|it| now.cell(&it.id).is_none()).map(|it| &*it.id).collect();
+        // A merged run has a control for each of its parts, and a repeat needs only one.
+        let wanted = earlier.cells.iter().filter(|cell| cell.role != Role::Control);
+        let gone: Vec<&str> = wanted.filter(|cell| now.cell(&cell.id).is_none()).map(|cell| &*cell.id).collect();
         if !gone.is_empty() {
             progress::warn(&format!("the repeat lacks cells of the stored run: {}", gone.join(", ")));
         }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use glob::Pattern;
 use wasmgauge_harness::run::{Run, Status, Test, Writer};
 use wasmgauge_harness::{Analysis, Estimate, Ratio, Selection, Spec, version_order};
@@ -40,8 +40,21 @@ pub struct Args {
     settings: Settings,
 }
 
-/// The change from each of some releases to the next, or why one of them does not run.
-type Steps = Result<Vec<Estimate>, String>;
+/// The change from each of some releases to the next, or the first of them that does not run.
+type Steps = Result<Vec<Estimate>, Broken>;
+
+#[derive(Default)]
+struct Broken {
+    release: String,
+    why: String,
+}
+
+impl Broken {
+    /// The error for a release that the search cannot do without.
+    fn into_error(self) -> anyhow::Error {
+        anyhow!("{} does not run: {}", self.release, self.why).context(CannotMeasure)
+    }
+}
 
 pub fn run(common: &Common, Args { name, good, bad, out, settings }: Args) -> Result<Outcome> {
     ensure!(settings.select.variant.len() <= 1, "bisect takes one --variant");
@@ -92,18 +105,14 @@ fn measure(
         match analysis.cells().iter().find(|it| it.cell.version == *release) {
             Some(cell) if cell.status == Status::Ok => cells.push(cell),
             cell => {
-                return Ok(Err(format!(
-                    "{release} does not run: {}",
-                    cell.and_then(|it| it.reason.as_ref()).map_or("it cannot be had".to_owned(), ToString::to_string)
-                )));
+                let why =
+                    cell.and_then(|it| it.reason.as_ref()).map_or("it cannot be had".to_owned(), ToString::to_string);
+                return Ok(Err(Broken { release: release.clone(), why }));
             }
         }
     }
-    Ok(cells
-        .windows(2)
-        .map(|pair| pair[1].change_among(pair[0], EFFORTS.len()))
-        .collect::<Option<_>>()
-        .ok_or_else(|| "no test is shared".to_owned()))
+    let changes = cells.windows(2).map(|pair| pair[1].change_among(pair[0], EFFORTS.len())).collect::<Option<_>>();
+    changes.context("the releases have no slowdowns to compare").context(CannotMeasure).map(Ok)
 }
 
 /// Profiles the two releases of the run in `folder`, on the test that changed most in the direction of the whole.
@@ -135,7 +144,7 @@ fn search(
     measure: impl Fn(&[&String], u32) -> Result<Steps>,
 ) -> Result<(String, Outcome)> {
     let until = |releases: &[&String], sure: &dyn Fn(&[Estimate]) -> bool| -> Result<(Steps, bool)> {
-        let mut steps = Err(String::new());
+        let mut steps = Err(Broken::default());
         for effort in EFFORTS {
             steps = measure(releases, effort)?;
             if steps.as_ref().map_or(true, |steps| sure(steps)) {
@@ -146,7 +155,7 @@ fn search(
     };
     let ends = |old: &String, new: &String| -> Result<(Estimate, bool)> {
         let (steps, sure) = until(&[old, new], &|steps| steps[0].differs(LEAST_CHANGE))?;
-        Ok((steps.map_err(anyhow::Error::msg).context(CannotMeasure)?[0], sure))
+        Ok((steps.map_err(Broken::into_error)?[0], sure))
     };
     let (first, last) = (&versions[0], &versions[versions.len() - 1]);
     let (whole, differs) = ends(first, last)?;
@@ -162,7 +171,10 @@ fn search(
         let (steps, sure) =
             until(&[left[0], left[middle], left[left.len() - 1]], &|steps| steps[0].is_apart_from(&steps[1]))?;
         match steps {
-            Err(why) => notes.push(format!("Skipped {}, since {why}.", left.remove(middle))),
+            Err(Broken { release, why }) if release == *left[middle] => {
+                notes.push(format!("Skipped {}, since it does not run: {why}.", left.remove(middle)));
+            }
+            Err(end) => return Err(end.into_error()),
             Ok(steps) => {
                 progress::say(&format!(
                     "up to {}: {}; after it: {}",
@@ -204,8 +216,8 @@ mod tests {
                 value: Ratio(value),
                 interval: Some((Ratio(value / reach), Ratio(value * reach))),
             };
-            Ok(if times.contains(&0.0) {
-                Err("it crashes".into())
+            Ok(if let Some(broken) = times.iter().position(|&time| time == 0.0) {
+                Err(Broken { release: releases[broken].clone(), why: "it crashes".into() })
             } else {
                 Ok(times.windows(2).map(|t| step(t[1] / t[0])).collect())
             })
@@ -221,6 +233,15 @@ mod tests {
                 assert!(found(&times, 0.01).starts_with(&format!("x got {word} in {step}:")), "{times:?}");
             }
         }
+    }
+
+    #[test]
+    fn an_end_that_stops_running_is_named_and_costs_no_other_release_its_place() {
+        let slower = Estimate { value: Ratio(2.0), interval: Some((Ratio(1.9), Ratio(2.1))) };
+        let broken = || Broken { release: "1".into(), why: "it crashes".into() };
+        let measure = |releases: &[&String], _| Ok(if releases.len() == 2 { Ok(vec![slower]) } else { Err(broken()) });
+        let error = search("x", &["1", "2", "3"].map(String::from), measure).err().unwrap();
+        assert_eq!(error.root_cause().to_string(), "1 does not run: it crashes");
     }
 
     #[test]

@@ -42,6 +42,7 @@ fn parameters() -> Value {
         "slowdown_allowance": { "quiet": 0.0035, "shared": 0.11 },
         "time_allowance": { "quiet": 0.01, "shared": 0.25 },
         "lasting_share_of_noise": 0.125,
+        "least_run_share": null,
     })
 }
 
@@ -68,7 +69,7 @@ fn take_timing(toolchains: &mut BTreeMap<String, String>, method: Method) -> Tim
         (_, Some("reported rate"), _) => (TimeSource::Reported, Measure::Rate, reported_unit),
         _ => (TimeSource::Clock, Measure::Time, None),
     };
-    Timing { source, measure, unit }
+    Timing { source, measure, unit, label: None }
 }
 
 /// The time and the size of compiling were keys of each cell.

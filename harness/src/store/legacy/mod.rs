@@ -30,7 +30,13 @@ pub(super) fn open(folder: &Path, mut manifest: Manifest) -> Result<Run> {
     // A module's size was only stored where builds of the user's were set side by side.
     manifest.suite.compares_builds = module_samples.iter().any(|it| it.sample.measure == Measure::Size);
     let blocks = rows::blocks(samples, &manifest);
-    Ok(Run { manifest, blocks, module_samples, failures: failures.into_iter().map(FailureRow::into_failure).collect() })
+    Ok(Run {
+        manifest,
+        blocks,
+        counts: Vec::new(),
+        module_samples,
+        failures: failures.into_iter().map(FailureRow::into_failure).collect(),
+    })
 }
 
 /// The rows of the three files, unless they are damaged. Format 1 has no seal.

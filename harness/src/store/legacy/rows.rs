@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::measure::Measure;
 use crate::probe::Reading;
 use crate::quantity::Amount;
-use crate::run::{Block, Failure, FailureKind, Manifest, Method, ModuleSample, Sample, Span};
+use crate::run::{Block, Failure, FailureKind, FailureScope, Manifest, Method, ModuleSample, Sample, Span};
 use crate::store::rows::Row;
 
 /// The `cell` of a row whose two times are the probe's reading for the sample before it.
@@ -136,7 +136,7 @@ impl SampleRow {
 impl FailureRow {
     pub fn into_failure(self) -> Failure {
         let Self { round, group, cell, test, kind, message, .. } = self;
-        Failure { round, group, cell, test, kind, message }
+        Failure { round, group, cell, test, kind, scope: FailureScope::Run, message }
     }
 }
 

@@ -16,6 +16,7 @@ use crate::measure::batch::{Batch, check_clock};
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::probe::ProbeLog;
 use crate::measure::sampler::{Guest, Placement, Sampler, Turn};
+use crate::support::deadline::until_unsuspended;
 use crate::support::fault::Fault;
 use crate::support::output_tail;
 use crate::support::process::RunOptions;
@@ -69,14 +70,15 @@ impl Guest for Programs<'_> {
         let home = limits.cache.scratch()?;
         let command = self.cell.launches[test].command(home.path())?;
         page_in(&command.words);
-        let finished = command.run(RunOptions::new(limits.timeout, home.path()))?;
+        let run = || command.run(RunOptions::new(limits.timeout, home.path()));
+        let finished = until_unsuspended(run, |finished| finished.was_suspended)?;
         let printed = io::read_to_string(finished.stdout()?).unwrap_or_default();
         let Some(each) = printed.lines().rev().find_map(|line| line.trim().parse::<u64>().ok()) else {
             bail!(Fault::new(Output, format!("printed no time{}", output_tail::quote(&printed))));
         };
         let elapsed = Duration::from_nanos(each.saturating_mul(iterations) / units_per_nano);
         check_clock(elapsed, finished.wall)?;
-        Ok(Batch { iterations, span: Span { elapsed, withheld: None }, wall: finished.wall }.into())
+        Ok(Batch::new(iterations, Span { elapsed, withheld: None }, finished.wall).into())
     }
 }
 

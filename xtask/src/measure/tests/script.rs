@@ -154,7 +154,7 @@ impl Guest for Scripted<'_> {
         let nanos =
             (3e5 * script.build.1 * slowdown * period * (1.0 + touchiness * load) * (1.0 + 0.02 * noise)) as u64;
         let elapsed = Duration::from_nanos(nanos);
-        Ok(Batch { iterations: 1, span: Span { elapsed, withheld: None }, wall: elapsed }.into())
+        Ok(Batch::new(1, Span { elapsed, withheld: None }, elapsed).into())
     }
 }
 

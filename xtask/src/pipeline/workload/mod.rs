@@ -9,10 +9,12 @@ use anyhow::Result;
 use wasmgauge_harness::Warning;
 use wasmgauge_harness::run;
 
+use super::counter::Counter;
 use super::resources::Resources;
 use crate::build::Builder;
 use crate::catalog::Variant;
 use crate::measure::cell::{Limits, ReadyCell};
+use crate::measure::counting::BuildCounts;
 use crate::measure::sampler::Sampler;
 use crate::module::Module;
 use crate::plan::experiment::Experiment;
@@ -22,16 +24,19 @@ pub trait Workload: Sync {
     /// Each release has a cell on each of these.
     fn variants(&self) -> Vec<CellVariant<'_>>;
 
-    /// One module for all tests or one for each, of a variant or else native; none if the user gave no native program.
-    fn modules(&self, builder: &Builder, variant: Option<CellVariant>) -> Result<Vec<Module>>;
+    /// One program for all tests or one for each; none if the user gave no native program.
+    fn native(&self, builder: &Builder) -> Result<Vec<Module>>;
+
+    /// Makes the modules of a variant, and counts their work.
+    fn build(&self, builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build>;
 
     /// The bytes that the user would ship of a variant with these `modules`.
     fn size(&self, _variant: CellVariant, modules: &[Module]) -> Result<u64> {
         modules.iter().map(|module| Ok(module.path.metadata()?.len())).sum()
     }
 
-    /// Adds to a cell's command what each of its guests is given.
-    fn provide(&self, _launch: &mut Launch) {}
+    /// Adds to the command of a cell on `variant` what each of its guests is given.
+    fn provide(&self, _variant: &str, _launch: &mut Launch) {}
 
     /// The program of `native:portable`, which only a suite has.
     fn portable(&self, _builder: &Builder) -> Result<Option<Module>> {
@@ -45,6 +50,13 @@ pub trait Workload: Sync {
 
     /// The sampler for `cells`, of which native is the first, and the workload as the manifest describes it.
     fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>>;
+}
+
+/// A variant as it is timed.
+pub struct Build {
+    /// One module for all tests, or one for each.
+    pub modules: Vec<Module>,
+    pub counts: BuildCounts,
 }
 
 /// A sampler whose preflight has run.

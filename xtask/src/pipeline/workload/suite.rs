@@ -1,5 +1,6 @@
 //! The workloads that are built from a suite's sources.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -7,16 +8,20 @@ use anyhow::{Context, Result, ensure};
 use wasmgauge_harness::Warning;
 use wasmgauge_harness::run::{self, Role, Test};
 
-use super::{CellVariant, ReadySampler, Workload};
+use super::{Build, CellVariant, ReadySampler, Workload};
 use crate::build::Builder;
 use crate::build::sources::SuiteSources;
 use crate::measure::cell::{Limits, ReadyCell};
+use crate::measure::counting::BuildCounts;
 use crate::measure::samplers::benchmark_mode::BenchmarkModeSampler;
 use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest};
 use crate::module::Module;
+use crate::pipeline::counter::{Counter, CountingCopy};
 use crate::pipeline::resources::Resources;
 use crate::plan::suite::{PlannedSuite, PlannedVariant, TestChoice};
 use crate::precompile::Launch;
+use crate::rewrite::outline::Outline;
+use crate::rewrite::{Addition, Entry, Purpose};
 use crate::support::fault::CannotMeasure;
 use crate::support::{digest, escape};
 
@@ -102,7 +107,7 @@ impl<'a> Driven<'a> {
         tests.retain(|test| is_shared(&test.name));
         ensure!(!tests.is_empty(), "the suites have no test in common among those that are selected");
         let unshared = names.concat().into_iter().filter(|name| !is_shared(name));
-        let unshared_tests = Vec::from_iter(unshared.collect::<std::collections::BTreeSet<_>>());
+        let unshared_tests = Vec::from_iter(unshared.collect::<BTreeSet<_>>());
         Ok(Self { tests, versions, unshared_tests, natives: OnceLock::new() })
     }
 
@@ -118,14 +123,20 @@ impl Workload for Driven<'_> {
         self.versions.iter().flat_map(FetchedSuite::variants).collect()
     }
 
-    fn modules(&self, builder: &Builder, variant: Option<CellVariant>) -> Result<Vec<Module>> {
-        let Some(CellVariant { name, .. }) = variant else {
-            let natives = self.versions.iter().map(|it| builder.build(&it.sources, None)).collect::<Result<_>>()?;
-            return Ok(self.natives.get_or_init(|| natives)[..1].to_vec());
-        };
+    fn native(&self, builder: &Builder) -> Result<Vec<Module>> {
+        let natives = self.versions.iter().map(|it| builder.build(&it.sources, None)).collect::<Result<_>>()?;
+        Ok(self.natives.get_or_init(|| natives)[..1].to_vec())
+    }
+
+    fn build(&self, builder: &Builder, CellVariant { name, .. }: CellVariant, counter: &Counter) -> Result<Build> {
         let found = self.versions.iter().find_map(|version| Some((version, version.variant(name)?)));
         let (version, variant) = found.context("each variant is that of a version")?;
-        Ok(vec![builder.build_with(&version.sources, Some(variant.shipped), &variant.changes)?])
+        let module = builder.build_with(&version.sources, Some(variant.shipped), &variant.changes)?;
+        let bytes = std::fs::read(&module.path)?;
+        let addition = Addition::new(&Outline::read(&bytes)?, Entry::Unchanged, &BTreeMap::new(), Purpose::Counting)?;
+        let copy = CountingCopy { module: &module, addition, inputs: Vec::new() };
+        let counts = counter.tests(&copy, &version.for_lockstep(&self.tests)).context(CannotMeasure)?;
+        Ok(Build { modules: vec![module], counts })
     }
 
     fn portable(&self, builder: &Builder) -> Result<Option<Module>> {
@@ -170,8 +181,14 @@ impl Workload for BenchmarkMode<'_> {
         self.suite.variants().collect()
     }
 
-    fn modules(&self, builder: &Builder, variant: Option<CellVariant>) -> Result<Vec<Module>> {
-        builder.upstream(&self.suite.sources, variant.map(|it| it.built_as), self.iterations, &self.tests)
+    fn native(&self, builder: &Builder) -> Result<Vec<Module>> {
+        builder.upstream(&self.suite.sources, None, self.iterations, &self.tests)
+    }
+
+    /// The study counted nothing.
+    fn build(&self, builder: &Builder, variant: CellVariant, _counter: &Counter) -> Result<Build> {
+        let modules = builder.upstream(&self.suite.sources, Some(variant.built_as), self.iterations, &self.tests)?;
+        Ok(Build { modules, counts: BuildCounts::default() })
     }
 
     fn sampler<'s>(

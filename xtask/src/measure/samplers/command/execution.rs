@@ -1,6 +1,5 @@
 //! Runs one process of a command, and reads its times and its output.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -11,13 +10,11 @@ use super::Program;
 use super::reported::{self, Figure};
 use crate::measure::batch::{Batch, check_clock};
 use crate::measure::cell::Limits;
-use crate::measure::own_time::OwnTimeMeter;
+use crate::measure::counting::reported_numbers;
 use crate::measure::probe::TICK;
 use crate::measure::sampler::Turn;
-use crate::plan::own::Invocation;
 use crate::precompile::Launch;
 use crate::support::fault::Fault;
-use crate::support::process::{Finished, RunOptions};
 use crate::support::{digest, output_tail};
 
 /// What one process of a command showed.
@@ -36,30 +33,9 @@ pub struct Execution {
     pub quoted_tail: String,
 }
 
-/// Runs a process to its end, and calls `on_tick` with its id while it lasts. Returns it with its span.
-pub fn run_process(
-    launch: &Launch,
-    invocation: &Invocation,
-    limits: Limits,
-    on_tick: &mut dyn FnMut(u32),
-) -> Result<(Finished, Span)> {
-    let home = limits.cache.scratch()?;
-    // In the user's folder, a runtime would read any configuration files there. Native needs it for relative paths.
-    let dir = if launch.is_native { Path::new(".") } else { home.path() };
-    let options = RunOptions { timeout: limits.timeout, dir, stdin: invocation.stdin.as_deref(), tick: TICK };
-    let command = launch.command_with(home.path(), &invocation.dirs, &invocation.args)?;
-    let mut meter = OwnTimeMeter::before_start();
-    let finished = command.run_with_ticks(options, &mut |pid| {
-        on_tick(pid);
-        meter.tick(pid, || true);
-    })?;
-    let span = meter.end_with_exit(finished.wall, &finished.ending);
-    Ok((finished, span))
-}
-
 impl Execution {
     pub fn new(program: &Program, launch: &Launch, limits: Limits, on_tick: &mut dyn FnMut(u32)) -> Result<Self> {
-        let (finished, process) = run_process(launch, program.invocation, limits, on_tick)?;
+        let (finished, process) = program.surroundings.run(launch, limits, on_tick)?;
         let quoted_tail = output_tail::quote(&finished.output_tail());
         let [mut out, err] = finished.printed()?;
         let err = String::from_utf8_lossy(&err);
@@ -67,7 +43,7 @@ impl Execution {
         let marked = timed_part("marked", &err, process)?.filter(|_| program.has_markers);
 
         let mut figure = None;
-        if let Some(reported) = &program.invocation.reported {
+        if let Some(reported) = &program.surroundings.invocation.reported {
             let text = String::from_utf8_lossy(&out).into_owned();
             let lines = text.lines().chain(err.lines().filter(|line| !line.starts_with("@wg ")));
             let found = Fault::catch(reported::read(reported, &lines.collect::<Vec<_>>().join("\n")))?;
@@ -90,7 +66,7 @@ impl Execution {
     /// shows that, and the sample is not quiet.
     pub fn into_turn(self) -> Turn {
         let span = self.marked.filter(|_| self.figure.is_none()).unwrap_or(self.process);
-        let batch = Batch { iterations: 1, span, wall: self.process.elapsed };
+        let batch = Batch::new(1, span, self.process.elapsed);
         Turn { reported: self.figure.map(|figure| figure.amount), ..batch.into() }
     }
 }
@@ -98,9 +74,7 @@ impl Execution {
 /// The part of `process` that the guest timed itself. `wasm-modules/injected/command.wat` prints it on standard error,
 /// as a line `@wg NAME NANOS`.
 fn timed_part(name: &str, err: &str, process: Span) -> Result<Option<Span>> {
-    let start = format!("@wg {name} ");
-    let nanos = err.lines().rev().find_map(|line| line.strip_prefix(&start)?.parse().ok());
-    let Some(elapsed) = nanos.map(Duration::from_nanos) else { return Ok(None) };
+    let Some(elapsed) = reported_numbers(name, err).last().map(Duration::from_nanos) else { return Ok(None) };
     check_clock(elapsed, process.elapsed)?;
     // Nothing tells when in the process others had the core, so the part is taken to have lost its fair share. But
     // the scheduler hands the core out in slices of about a tick, so a shorter part cannot have lost any.

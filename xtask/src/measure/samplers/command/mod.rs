@@ -5,7 +5,9 @@
 //! What it cannot see: whether a figure that the program prints is true.
 
 mod execution;
+mod folders;
 mod reported;
+mod surroundings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -15,30 +17,32 @@ use wasmgauge_harness::run::FailureKind::Output;
 use wasmgauge_harness::run::{Test, TimeSource, Timing};
 use wasmgauge_harness::{Amount, Measure, Warning};
 
+pub use surroundings::Surroundings;
+
 use crate::measure::cell::{Limits, ReadyCell};
+use crate::measure::counting;
 use crate::measure::probe::ProbeLog;
 use crate::measure::sampler::{Guest, Placement, Sampler, Turn};
 use crate::plan::own::Invocation;
 use crate::platform;
 use crate::support::fault::Fault;
+use crate::support::scrub;
 use execution::Execution;
+use reported::Figure;
 
 /// How often the preflight looks for processes that a runtime has started. Each search reads all of `/proc`.
 const SEARCH_FOR_CHILDREN_EVERY: Duration = Duration::from_millis(100);
 /// The time that a quick program gets in each cell and round, and the most processes that it is spread over.
 const TIME_PER_ROUND: Duration = Duration::from_millis(600);
 const MOST_TURNS: u64 = 9;
-/// A first run is far longer than the second if it takes this many times as long, and the margin on top.
-const FAR_LONGER_FACTOR: u32 = 3;
-const FAR_LONGER_MARGIN: Duration = Duration::from_millis(20);
-/// A program seems to stop by the clock if it takes at least this long, and nearly as long on every runtime.
+/// A program that was not counted seems to stop by the clock if it takes at least this long, and nearly as long on every runtime.
 const LEAST_FIXED_DURATION: Duration = Duration::from_millis(50);
 const NEARLY_AS_LONG: f64 = 1.05;
 
 /// What is known of a command before it runs.
 pub struct Program<'a> {
     pub name: String,
-    pub invocation: &'a Invocation,
+    pub surroundings: Surroundings<'a>,
     /// Whether its output must be the same in every cell.
     pub verify: bool,
     /// Whether it imports `bench.start` and `bench.end`, so that only the time between those calls counts.
@@ -55,16 +59,13 @@ pub struct CommandSampler<'a> {
     /// By the cell's id.
     preflights: BTreeMap<&'a str, Result<Preflight, Fault>>,
     right_output: RightOutput,
-    /// The measure and the unit of the first cell's figure, if the program is timed by what it prints.
-    reported: Option<Timing>,
+    /// The first cell's figure, if the program is timed by what it prints.
+    reported: Option<Figure>,
 }
 
-/// One or two trial runs, which give no sample. They warm the file cache, and show the output, the memory and a
-/// rough time.
+/// A trial run, which gives no sample. It warms the file cache, and shows the output, the memory and a rough time.
 struct Preflight {
     first: Execution,
-    /// The time of a second run where that could differ, and else of the first.
-    later_time: Duration,
     peak_bytes: Option<u64>,
 }
 
@@ -88,19 +89,28 @@ struct Processes<'a> {
 impl<'a> CommandSampler<'a> {
     /// Runs the preflight in each cell.
     pub fn new(program: &'a Program, cells: &'a [ReadyCell], limits: Limits<'a>) -> Result<Self> {
-        let mut preflights = BTreeMap::new();
+        let (mut preflights, refusal_of_all) = (BTreeMap::new(), counting::refusal_of_all(cells, &program.name));
         for cell in cells {
-            preflights.insert(&*cell.id, Fault::catch(preflight(program, cell, limits))?);
+            let outcome = match cell.counts.refusal(&program.name).or(refusal_of_all.as_ref()) {
+                Some(refusal) => Err(refusal.clone()),
+                None => Fault::catch(preflight(program, cell, limits))?,
+            };
+            // Its fault stands for all rounds, so one that may pass gets a second try.
+            let gets_second_try = outcome.as_ref().is_err_and(|fault| fault.kind.may_pass());
+            preflights.insert(
+                &*cell.id,
+                if gets_second_try { Fault::catch(preflight(program, cell, limits))? } else { outcome },
+            );
         }
         let firsts: Vec<(&ReadyCell, &Execution)> =
             cells.iter().filter_map(|cell| Some((cell, &preflights[&*cell.id].as_ref().ok()?.first))).collect();
         let votes = |first: &Execution| firsts.iter().filter(|(_, other)| other.output == first.output).count();
         let right = firsts.iter().find(|(cell, first)| cell.is_native() || 2 * votes(first) > firsts.len());
-        let longest = preflights.values().flatten().map(|it| it.later_time).max().unwrap_or_default();
+        let longest = preflights.values().flatten().map(|it| it.first.process.net()).max().unwrap_or_default();
         Ok(Self {
             tests: [Test { name: program.name.clone(), planned: longest, ..Test::default() }],
             right_output: right.map_or(RightOutput::Disputed, |(_, first)| RightOutput::Agreed(first.output.clone())),
-            reported: firsts.iter().find_map(|(_, first)| Some(first.figure.as_ref()?.timing.clone())),
+            reported: firsts.iter().find_map(|(_, first)| first.figure.clone()),
             program,
             cells,
             limits,
@@ -114,11 +124,8 @@ impl<'a> CommandSampler<'a> {
 
     /// Fails if a process printed its figure in another unit than the others, or printed the wrong output.
     fn verify(&self, Execution { output, figure, quoted_tail, .. }: &Execution) -> Result<()> {
-        let timings = figure.as_ref().map(|figure| &figure.timing).zip(self.reported.as_ref());
-        if let Some((own, usual)) = timings.filter(|(own, usual)| own != usual) {
-            let [own, usual] = [own, usual].map(|timing| timing.unit.as_deref().unwrap_or_default());
-            let why = format!("its figure is in `{own}`, and that of other runs in `{usual}`{quoted_tail}");
-            bail!(Fault::new(Output, why));
+        if let Some(why) = figure.as_ref().zip(self.reported.as_ref()).and_then(|(own, usual)| own.mismatch(usual)) {
+            bail!(Fault::new(Output, format!("{}{quoted_tail}", scrub::quoted(&why))));
         }
         if self.program.verify && self.right_output != RightOutput::Agreed(output.clone()) {
             let has_native = self.cells.iter().any(ReadyCell::is_native);
@@ -147,16 +154,11 @@ impl<'a> CommandSampler<'a> {
         }
     }
 
-    /// A later run may skip work, because of a file that the first one left behind.
-    fn warning_of_long_first_run(&self) -> Option<Warning> {
-        let is_far_longer =
-            |it: &Preflight| it.first.process.net() > FAR_LONGER_FACTOR * it.later_time + FAR_LONGER_MARGIN;
-        let tests = vec![self.program.name.clone()];
-        self.preflights.values().flatten().any(is_far_longer).then_some(Warning::FirstRunLonger { tests })
-    }
-
-    /// A program that stops by the clock takes as long on every runtime, so its time says nothing.
+    /// A program that stops by the clock takes as long on every runtime. Only that can show it in one that has no count.
     fn warning_of_fixed_duration(&self) -> Option<Warning> {
+        if self.cells.iter().any(|cell| cell.counts.of(&self.program.name).is_some()) {
+            return None;
+        }
         let timed = self.cells.iter().filter_map(|cell| {
             let first = &self.preflight_of(cell).ok()?.first;
             Some((&cell.runtime, first.run.unwrap_or(first.process).elapsed))
@@ -178,11 +180,9 @@ fn preflight(program: &Program, cell: &ReadyCell, limits: Limits) -> Result<Pref
         }
         peak_bytes = peak_bytes.max(platform::peak_bytes_of_all(&pids));
     };
-    let first = Execution::new(program, launch, limits, &mut note_memory)?;
-    // Only a program that can reach files can leave something for its next run.
-    let reaches_files = cell.is_native() || !program.invocation.dirs.is_empty();
-    let second = reaches_files.then(|| Execution::new(program, launch, limits, &mut |_| {})).transpose()?;
-    Ok(Preflight { later_time: second.as_ref().unwrap_or(&first).process.net(), first, peak_bytes })
+    let mut run = || Execution::new(program, launch, limits, &mut note_memory);
+    let first = if launch.is_native { program.surroundings.guarding_originals(run) } else { run() }?;
+    Ok(Preflight { first, peak_bytes })
 }
 
 impl Sampler for CommandSampler<'_> {
@@ -191,8 +191,8 @@ impl Sampler for CommandSampler<'_> {
     }
 
     fn warnings(&self) -> Vec<Warning> {
-        let warnings =
-            [self.warning_of_unchecked_output(), self.warning_of_long_first_run(), self.warning_of_fixed_duration()];
+        let uncounted = counting::warning_of_uncounted(self.cells, |cell, _| self.preflight_of(cell).is_ok());
+        let warnings = [self.warning_of_unchecked_output(), uncounted, self.warning_of_fixed_duration()];
         warnings.into_iter().flatten().collect()
     }
 
@@ -208,7 +208,7 @@ impl Sampler for CommandSampler<'_> {
 
     fn timing(&self) -> Timing {
         let source = if self.program.has_markers { TimeSource::Markers } else { TimeSource::Clock };
-        self.reported.clone().unwrap_or(Timing { source, ..Timing::default() })
+        self.reported.as_ref().map_or(Timing { source, ..Timing::default() }, |figure| figure.timing.clone())
     }
 
     fn turns_per_round(&self, test: usize) -> u64 {
@@ -216,11 +216,15 @@ impl Sampler for CommandSampler<'_> {
     }
 
     fn expected_time(&self, cell: &ReadyCell, test: usize) -> Duration {
-        self.preflight_of(cell).map_or(Duration::ZERO, |it| it.later_time) * self.turns_per_round(test) as u32
+        self.preflight_of(cell).map_or(Duration::ZERO, |it| it.first.process.net()) * self.turns_per_round(test) as u32
+    }
+
+    fn reason_to_exclude(&self, _test: usize) -> Option<Fault> {
+        counting::refusal_of_all(self.cells, &self.program.name)
     }
 
     fn shell_command(&self, cell: &ReadyCell, _test: usize) -> Result<String> {
-        let Invocation { dirs, args, stdin, .. } = self.program.invocation;
+        let Invocation { dirs, args, stdin, .. } = self.program.surroundings.invocation;
         let input = stdin.as_ref().map(|file| shlex::try_quote(&file.to_string_lossy()).map(|it| format!(" <{it}")));
         Ok(cell.launches[0].for_shell(dirs, args)? + &input.transpose()?.unwrap_or_default())
     }
@@ -247,7 +251,8 @@ impl Guest for Processes<'_> {
     /// A command's start-up is the time of a module that does nothing.
     fn end_round(&mut self) -> Result<Vec<(Measure, Amount)>> {
         let (launch, limits) = (&self.cell.empty_launch, self.sampler.limits);
-        let empty = Fault::catch(execution::run_process(launch, &Invocation::default(), limits, &mut |_| {}))?;
+        let empty =
+            Fault::catch(Surroundings::new(&Invocation::default(), limits.cache)?.run(launch, limits, &mut |_| {}))?;
         let startup = empty.ok().map(|(_, span)| (Measure::Startup, span.net().into()));
         Ok(self.parts.drain(..).chain(startup).collect())
     }

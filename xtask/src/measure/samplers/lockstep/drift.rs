@@ -1,5 +1,5 @@
-//! Finds a test whose work changes with each call, such as one that appends to a list and never empties it. Guests are
-//! called unequally often, so the slowdown of such a test would be chance.
+//! Finds drift that counting cannot see: in the native build, in a component, or in the work that a host does for the
+//! module. Guests are called unequally often, so the slowdown of a test that drifts would be chance.
 //!
 //! A rising time alone cannot show drift, because the machine's speed drifts too. So an *old* process, which has run the
 //! test many times, takes turns with a *new* one.
@@ -64,7 +64,7 @@ fn age(guest: &mut Connection, word: &str, length: Duration) -> Result<u64> {
         let batch = guest.run(word, iterations, &mut ProbeLog::off())?;
         calls += iterations;
         // Each batch counts for at least a microsecond, so that this ends even if the guest's clock stands still.
-        spent += batch.span.net().max(Duration::from_micros(1));
+        spent += (batch.span.net() + batch.untimed).max(Duration::from_micros(1));
         // A batch at most doubles. If the work does grow, a larger one could take far longer than planned.
         iterations = batch.iterations_in(length.saturating_sub(spent)).min(2 * iterations);
     }
@@ -108,7 +108,7 @@ mod tests {
     fn batches(times: [(u64, u64); 2]) -> [Batch; 2] {
         times.map(|(elapsed, net)| {
             let (elapsed, withheld) = (Duration::from_nanos(elapsed), Some(Duration::from_nanos(elapsed - net)));
-            Batch { iterations: 1, span: Span { elapsed, withheld }, wall: elapsed }
+            Batch::new(1, Span { elapsed, withheld }, elapsed)
         })
     }
 

@@ -3,33 +3,31 @@
 //! What it adds to the timed code: the driver's loop, which calls the test through a pointer and resets its state, and
 //! two readings of the guest's clock for each batch. Native has the same driver.
 //!
-//! What it cannot see: the cost of a first call, because only warm code is timed.
+//! What it cannot see: the time of a first call, because only warm code is timed.
 
 mod compilers;
 mod drift;
+mod live_guest;
 mod preflight;
+mod selected;
 mod test;
 mod warm_up;
 
-use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use wasmgauge_harness::Warning;
 use wasmgauge_harness::run::Test;
-use wasmgauge_harness::{Amount, Measure, Warning};
 
-pub use preflight::listed_tests;
-pub use test::SelectedTest;
+pub use preflight::{EMPTY_TEST, listed_words, output_of_setup};
+pub use selected::{SelectedTest, results_in_words};
 
-use crate::measure::batch::{self, Batch};
+use crate::measure::batch;
 use crate::measure::cell::{Limits, ReadyCell};
-use crate::measure::probe::ProbeLog;
-use crate::measure::protocol::Connection;
-use crate::measure::sampler::{Guest, Placement, Sampler, Turn, WarmUp};
-use crate::platform;
+use crate::measure::sampler::{Guest, Placement, Sampler};
 use crate::support::fault::Fault;
+use live_guest::LiveGuest;
 use test::KnownTest;
-use warm_up::WarmUpPlan;
 
 /// The native time that a test gets in a round, and the most turns that it is spread over.
 const TIME_PER_ROUND: Duration = Duration::from_millis(8);
@@ -56,6 +54,8 @@ pub struct LockstepSampler<'a> {
     later_versions: Vec<LaterVersion>,
     /// Whether outputs can be checked against native's, or against another cell's.
     can_cross_check: bool,
+    /// Of the tests that work, and that some module has no count of.
+    uncounted: Vec<Warning>,
     /// The length of a timed batch.
     batch: Duration,
     limits: Limits<'a>,
@@ -74,12 +74,14 @@ impl<'a> LockstepSampler<'a> {
         let with_time = |(it, known): (SelectedTest, &KnownTest)| Test { planned: known.time.to_duration(), ..it.test };
         let tests = tests.into_iter().zip(&known).map(with_time).collect();
         let can_cross_check = cells.len() != 1 || cells[0].is_native();
-        Ok(Self { tests, known, later_versions: Vec::new(), can_cross_check, batch, limits })
+        let uncounted = Vec::from_iter(preflight::warning_of_uncounted(cells, &known, limits));
+        Ok(Self { tests, known, later_versions: Vec::new(), can_cross_check, uncounted, batch, limits })
     }
 
     /// Runs the preflight of the same tests in a later version of the suite, whose native build is the first of `cells`.
     pub fn add_version(&mut self, tests: &[SelectedTest], cells: &[ReadyCell]) -> Result<()> {
         let mut known = preflight::run(cells, tests, self.limits)?;
+        self.uncounted.extend(preflight::warning_of_uncounted(cells, &known, self.limits));
         // Only the first version's native build takes turns. If this one fails a test, its cells must say so instead.
         for test in &mut known {
             test.inherited_failure = test.failure.take().map(|fault| fault.of("its own native build"));
@@ -112,7 +114,7 @@ impl Sampler for LockstepSampler<'_> {
     }
 
     fn warnings(&self) -> Vec<Warning> {
-        let unchecked = match self.tests_where(|_, known| known.is_unchecked) {
+        let unchecked = match self.tests_where(|_, known| known.selected.is_unchecked) {
             Some(_) => Some(Warning::NotVerified),
             None => (!self.can_cross_check).then_some(Warning::NothingToCheckAgainst),
         };
@@ -121,12 +123,11 @@ impl Sampler for LockstepSampler<'_> {
         };
         let warnings = [
             self.tests_where(|_, known| known.is_silent).map(|tests| Warning::PrintsNothing { tests }),
-            self.tests_where(|_, known| known.first_was_far_longer).map(|tests| Warning::FirstRunLonger { tests }),
             self.tests_where(|_, known| known.is_mostly_call).map(|tests| Warning::MostlyCall { tests }),
             unchecked,
             self.tests_where(differs_from_first_version).map(|tests| Warning::VersionsDiffer { tests }),
         ];
-        warnings.into_iter().flatten().collect()
+        warnings.into_iter().flatten().chain(self.uncounted.clone()).collect()
     }
 
     fn placement(&self) -> Placement {
@@ -158,97 +159,16 @@ impl Sampler for LockstepSampler<'_> {
     /// The command runs the test for about a second natively.
     fn shell_command(&self, cell: &ReadyCell, test: usize) -> Result<String> {
         let (launch, known) = (&cell.launches[0], &self.known[test]);
-        let run = format!("echo run {} {}", known.word, batch::iterations_in(Duration::from_secs(1), known.time));
-        let files = shlex::try_join(launch.inputs.iter().filter_map(|file| file.to_str()))?;
+        let run = format!("echo run {} {}", known.word(), batch::iterations_in(Duration::from_secs(1), known.time));
+        let files = shlex::try_join(launch.inputs.iter().filter_map(|file| file.original.to_str()))?;
         let input = if files.is_empty() { run } else { format!("(cat {files}; {run})") };
         Ok(format!("{input} | {}", launch.for_shell(&[], &[])?))
     }
 
     fn start<'s>(&'s self, cell: &'s ReadyCell) -> Result<Box<dyn Guest + 's>> {
         let version = self.later_versions.iter().find(|version| version.cells.contains(&cell.id));
-        Ok(Box::new(LiveGuest {
-            connection: Connection::start(&cell.launches[0], self.limits)?,
-            cell,
-            tests: version.map_or(&self.known, |version| &version.known),
-            batch: self.batch.max(LEAST_CLOCK_STEPS * cell.clock_step),
-            batch_sizes: HashMap::new(),
-            last_test: None,
-        }))
-    }
-}
-
-/// A process that speaks the protocol, and lives for a round.
-struct LiveGuest<'a> {
-    connection: Connection,
-    cell: &'a ReadyCell,
-    tests: &'a [KnownTest],
-    /// The length of a timed batch.
-    batch: Duration,
-    /// For each test that is warm, how many iterations a batch has.
-    batch_sizes: HashMap<usize, u64>,
-    /// The test that ran last, whose code and data are the ones in the CPU's caches.
-    last_test: Option<usize>,
-}
-
-impl<'a> LiveGuest<'a> {
-    fn plan(&self, test: usize) -> WarmUpPlan<'a> {
-        WarmUpPlan::new(&self.tests[test], self.cell.jit, self.batch)
-    }
-
-    /// Warms a test up. Returns what was discarded, and the last batch.
-    fn warm_up(&mut self, test: usize, probe: &mut ProbeLog) -> Result<(WarmUp, Batch)> {
-        if let Some(fault) = &self.tests[test].inherited_failure {
-            bail!(fault.clone());
-        }
-        let (warm_up, last) = self.plan(test).run(&mut self.connection, probe)?;
-        if warm_up.settled {
-            self.tests[test].check_does_work(last)?;
-        }
-        self.batch_sizes.insert(test, last.grown_towards(self.batch));
-        self.last_test = Some(test);
-        Ok((warm_up, last))
-    }
-}
-
-impl Guest for LiveGuest<'_> {
-    /// A long test waits for its first turn, so that the last iteration of its warm-up can be its first sample.
-    fn prepare(&mut self, test: usize, probe: &mut ProbeLog) -> Result<Option<WarmUp>> {
-        if self.plan(test).keeps_last_iteration { Ok(None) } else { Ok(Some(self.warm_up(test, probe)?.0)) }
-    }
-
-    fn turn(&mut self, test: usize, probe: &mut ProbeLog) -> Result<Turn> {
-        let (keeps_last_iteration, mut warm_up) = (self.plan(test).keeps_last_iteration, None);
-        // A short test is cold here only if its guest was started anew, after a fault in another test.
-        if !self.batch_sizes.contains_key(&test) {
-            let (discarded, last) = self.warm_up(test, probe)?;
-            warm_up = Some(discarded);
-            if keeps_last_iteration {
-                return Ok(Turn { warm_up, ..last.into() });
-            }
-        }
-        let (word, iterations) = (&self.tests[test].word, self.batch_sizes[&test]);
-        // The next test may have been warmed up while the core was busy. One untimed batch refills the caches.
-        if self.last_test.replace(test) != Some(test) && !keeps_last_iteration {
-            self.connection.run(word, iterations, probe)?;
-        }
-        Ok(Turn { warm_up, ..self.connection.run(word, iterations, probe)?.into() })
-    }
-
-    /// The output was checked in the first iteration, before a JIT had made the optimized code that was then timed.
-    fn recheck(&mut self, test: usize) -> Result<()> {
-        let test = &self.tests[test];
-        if self.cell.jit && test.repeats_its_output {
-            test.verify(&self.connection.check(&test.word, &mut ProbeLog::off())?.1)?;
-        }
-        Ok(())
-    }
-
-    fn move_to(&self, core: usize) {
-        self.connection.move_to(core);
-    }
-
-    fn end_round(&mut self) -> Result<Vec<(Measure, Amount)>> {
-        let memory = platform::peak_bytes_of_all(self.connection.pids()).map(|it| (Measure::Memory, Amount(it as f64)));
-        Ok([(Measure::Startup, self.connection.startup.into())].into_iter().chain(memory).collect())
+        let tests = version.map_or(&self.known, |version| &version.known);
+        let batch = self.batch.max(LEAST_CLOCK_STEPS * cell.clock_step);
+        Ok(Box::new(LiveGuest::start(cell, tests, batch, self.limits)?))
     }
 }

@@ -4,39 +4,38 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use wasmgauge_harness::Nanos;
-use wasmgauge_harness::run::Test;
+use wasmgauge_harness::{Nanos, Warning};
 
 use super::drift;
-use super::test::{KnownTest, SelectedTest, no_work};
+use super::selected::SelectedTest;
+use super::test::{KnownTest, no_work};
 use crate::measure::cell::{Limits, ReadyCell};
+use crate::measure::counting;
 use crate::measure::probe::ProbeLog;
 use crate::measure::protocol::{Connection, Printed};
+use crate::precompile::Launch;
 use crate::support::fault::Fault;
-use crate::support::{escape, parallel};
+use crate::support::parallel;
 
 /// A test up to this length is cheap to repeat, so it is timed more closely, and checked for drift.
 const SHORT: Duration = Duration::from_millis(25);
-/// Runtimes are slow to start, so drift is sought in one only if there are at most this many tests.
-const MOST_TESTS_TRIED_IN_RUNTIME: usize = 32;
 /// The driver's test that does nothing. Its time is the cost of calling a test.
-const EMPTY_TEST: &str = ".empty";
+pub const EMPTY_TEST: &str = ".empty";
 /// A test does no measurable work if it takes less than this many times the time of the empty test.
 const LEAST_EMPTY_CALLS: f64 = 4.0;
 /// Below this many times the time of the empty test, the call is over 2% of a test's time.
 const MOSTLY_CALL: f64 = 50.0;
-/// A first iteration is far longer than a later one if it takes this many times as long, and the margin on top.
-const FAR_LONGER_FACTOR: f64 = 20.0;
-const FAR_LONGER_MARGIN: Duration = Duration::from_millis(5);
+/// The same limit for a call that is timed by itself, whose time keeps up to 30 ns of reading the clock.
+const MOSTLY_CLOCK: Nanos = Nanos(1500.0);
 
-/// The tests that a guest names itself. Those whose name starts with a dot are the driver's, and are left out.
-pub fn listed_tests(cell: &ReadyCell, limits: Limits) -> Result<Vec<SelectedTest>> {
-    let words = Connection::start(&cell.launches[0], limits)?.list()?;
-    let test = |word: String| {
-        let test = Test { name: escape::name(&word), ..Test::default() };
-        SelectedTest { test, word, ..SelectedTest::default() }
-    };
-    Ok(words.into_iter().filter(|word| !word.starts_with('.')).map(test).collect())
+/// The words of the tests that a guest names itself. Those whose name starts with a dot are the driver's, and are left out.
+pub fn listed_words(launch: &Launch, limits: Limits) -> Result<Vec<String>> {
+    Ok(Connection::start(launch, limits)?.list()?.into_iter().filter(|word| !word.starts_with('.')).collect())
+}
+
+/// What the set-up of a module's exports returned. Its driver prints that for the empty test.
+pub fn output_of_setup(launch: &Launch, limits: Limits) -> Result<Vec<u8>> {
+    Ok(Connection::start(launch, limits)?.check(EMPTY_TEST, &mut ProbeLog::off())?.1.out)
 }
 
 /// Runs each test in a process of its own: natively, or without a native build in the first runtime that it works in.
@@ -45,68 +44,80 @@ pub fn run(cells: &[ReadyCell], tests: &[SelectedTest], limits: Limits) -> Resul
     let mut runtimes: Vec<&ReadyCell> = cells.iter().filter(|cell| !cell.launches[0].is_native).collect();
     // Runtimes that compile ahead of time come first, because their times are the steadiest.
     runtimes.sort_by_key(|cell| (cell.interpreter, cell.jit));
-    // Work can drift in WebAssembly alone, for example in its allocator. So drift is sought in one runtime too.
-    let is_cheap = |cell: &&ReadyCell| !cell.interpreter && tests.len() <= MOST_TESTS_TRIED_IN_RUNTIME;
-    let beside_native = native.and(runtimes.first().copied()).filter(is_cheap);
 
-    let mut known: Vec<KnownTest> = tests.iter().map(KnownTest::new).collect();
-    let mut not_yet_run: Vec<(&SelectedTest, &mut KnownTest)> = tests.iter().zip(&mut known).collect();
+    let with_counts = |test: &SelectedTest| KnownTest {
+        reason_to_exclude: counting::refusal_of_all(cells, &test.test.name),
+        needs_own_process: cells.iter().any(|it| it.counts.of(&test.test.name).is_some_and(|it| it.needs_own_process)),
+        ..KnownTest::new(test)
+    };
+    let mut known: Vec<KnownTest> = tests.iter().map(with_counts).collect();
+    let mut not_yet_run: Vec<&mut KnownTest> = known.iter_mut().filter(|it| it.reason_to_exclude.is_none()).collect();
     for cell in native.map_or(runtimes, |native| vec![native]) {
         let time_of_empty_call = match Fault::catch(time_of_empty_call(cell, limits))? {
             Ok(time) => time,
             Err(fault) if cell.is_native() => bail!(fault),
             Err(_) => continue,
         };
-        let outcomes = parallel::map(not_yet_run, |(test, known)| {
+        let outcomes = parallel::map(not_yet_run, |known| {
             known.time_of_empty_call = time_of_empty_call;
-            known.failure = Fault::catch(observe(test, known, cell, limits))?.err();
-            for cell in [cell].into_iter().chain(beside_native) {
-                if known.failure.is_none() && known.reason_to_exclude.is_none() && known.time < SHORT.into() {
-                    let drift = Fault::catch(drift::find(&test.word, cell, limits, tests.len()))?;
-                    known.reason_to_exclude = drift.ok().flatten();
-                }
+            known.failure = Fault::catch(observe(known, cell, limits))?.err();
+            if known.failure.is_none() && known.reason_to_exclude.is_none() && known.time < SHORT.into() {
+                known.reason_to_exclude =
+                    Fault::catch(drift::find(known.word(), cell, limits, tests.len()))?.ok().flatten();
             }
-            Ok((test, known))
+            Ok(known)
         })?;
-        not_yet_run = outcomes.into_iter().filter(|(_, known)| known.failure.is_some()).collect();
+        not_yet_run = outcomes.into_iter().filter(|known| known.failure.is_some()).collect();
         if not_yet_run.is_empty() {
             break;
         }
     }
-    if tests.iter().any(|test| test.is_one_call) {
-        let limit = Nanos(MOSTLY_CALL * slowest_empty_call(cells, limits)?.0);
-        known
-            .iter_mut()
-            .for_each(|it| it.is_mostly_call = it.is_one_call && it.expected_out.is_some() && it.time < limit);
+    if tests.iter().any(SelectedTest::is_export) {
+        let of_call = Nanos(MOSTLY_CALL * slowest_empty_call(cells, limits)?.0);
+        for test in known.iter_mut().filter(|test| test.expected_out.is_some()) {
+            test.is_mostly_call = test.time < if test.is_stepwise { of_call.max(MOSTLY_CLOCK) } else { of_call };
+        }
     }
     Ok(known)
 }
 
+/// A warning of the tests that work in a module which has no count of them.
+pub fn warning_of_uncounted(cells: &[ReadyCell], tests: &[KnownTest], limits: Limits) -> Option<Warning> {
+    counting::warning_of_uncounted(cells, |cell, name| {
+        let is_meant = |test: &&KnownTest| test.selected.test.name == name;
+        let test = tests.iter().find(is_meant).filter(|it| it.failure.is_none() && it.reason_to_exclude.is_none());
+        let call_once =
+            |test: &KnownTest| test.check(&mut Connection::start(&cell.launches[0], limits)?, &mut ProbeLog::off());
+        test.is_some_and(|test| call_once(test).is_ok())
+    })
+}
+
 /// Runs a test in a new process of `cell`, and notes in `known` what that shows.
-fn observe(test: &SelectedTest, known: &mut KnownTest, cell: &ReadyCell, limits: Limits) -> Result<()> {
+fn observe(known: &mut KnownTest, cell: &ReadyCell, limits: Limits) -> Result<()> {
+    if let Some(refusal) = cell.counts.refusal(&known.selected.test.name) {
+        bail!(refusal.clone());
+    }
     let mut guest = Connection::start(&cell.launches[0], limits)?;
-    let (first, printed) = guest.check(&test.word, &mut ProbeLog::off())?;
+    let (first, printed) = known.check(&mut guest, &mut ProbeLog::off())?;
     known.time = first.per_iteration();
     known.peak_bytes = guest.peak_bytes().unwrap_or(0);
     known.is_silent = known.expected_out.is_none() && printed == Printed::default();
     known.expected_err = printed.out.is_empty().then_some(printed.err);
     known.expected_out.get_or_insert(printed.out);
-    if test.is_listed_as_long {
+    if known.selected.is_listed_as_long {
         return Ok(());
     }
 
     // Any other test is run again, because only its first iteration may have been long.
-    let (second, printed) = guest.check(&test.word, &mut ProbeLog::off())?;
+    let (second, printed) = known.check(&mut guest, &mut ProbeLog::off())?;
     let is_short = second.per_iteration() < SHORT.into();
-    known.time = if is_short { shortest_iteration(&mut guest, &test.word)? } else { second.per_iteration() };
-    known.repeats_its_output = is_short && known.verify(&printed).is_ok();
-    known.first_was_far_longer =
-        first.span.net() > known.time.to_duration().mul_f64(FAR_LONGER_FACTOR) + FAR_LONGER_MARGIN;
+    known.time = if is_short { shortest_iteration(&mut guest, known.word())? } else { second.per_iteration() };
+    known.is_stepwise = !second.untimed.is_zero();
 
     // In a timed batch the driver discards what the test prints. Each line of that costs about one empty call.
     let lines = [&printed.out, &printed.err].into_iter().flatten().filter(|&&byte| byte == b'\n').count();
     let is_empty = known.time < Nanos((LEAST_EMPTY_CALLS + lines as f64) * known.time_of_empty_call.0);
-    known.reason_to_exclude = (is_empty && !test.is_one_call).then(|| no_work(known.time));
+    known.reason_to_exclude = (is_empty && !known.selected.is_export()).then(|| no_work(known.time));
     Ok(())
 }
 

@@ -1,42 +1,27 @@
-//! A test as lockstep knows it before its preflight and after, and the checks that each guest's run of it must pass.
+//! A test as lockstep knows it after its preflight, and the checks that each guest's run of it must pass.
 
 use anyhow::{Result, ensure};
 use wasmgauge_harness::Nanos;
-use wasmgauge_harness::run::{FailureKind, Test};
+use wasmgauge_harness::run::FailureKind;
 
+use super::selected::SelectedTest;
 use crate::measure::batch::Batch;
-use crate::measure::expected;
-use crate::measure::protocol::Printed;
+use crate::measure::probe::ProbeLog;
+use crate::measure::protocol::{Connection, Printed};
+use crate::measure::{counting, expected};
 use crate::support::fault::Fault;
 
 /// A runtime's compiler has removed a test's work if an iteration takes less than this many times the time of an empty
 /// native one, and also less than a tenth of the test's own native time. This is higher than the preflight's
 /// `LEAST_EMPTY_CALLS`, because calls cost more in a runtime.
 const LEAST_EMPTY_CALLS_IN_RUNTIME: f64 = 20.0;
-
-/// A test that the user has selected.
-#[derive(Default)]
-pub struct SelectedTest {
-    pub test: Test,
-    /// Its name in the protocol, which is one word.
-    pub word: String,
-    /// Its output, if the suite states that.
-    pub expected: Option<Vec<u8>>,
-    /// Whether the suite lists it as long. The preflight then runs it only once.
-    pub is_listed_as_long: bool,
-    /// Whether it is one call of a user's export. No compiler can remove that, so its time is true however short it is.
-    pub is_one_call: bool,
-    /// Whether its output may differ between cells.
-    pub is_unchecked: bool,
-}
+/// A test that a guest has called less often is long, and one more call would cost much. Counting has seen that many.
+const LEAST_CALLS_TO_RECHECK: u64 = 4;
 
 /// What the preflight has found out about a test.
 #[derive(Default)]
 pub struct KnownTest {
-    /// These three are as in [`SelectedTest`].
-    pub word: String,
-    pub is_one_call: bool,
-    pub is_unchecked: bool,
+    pub selected: SelectedTest,
 
     /// The time of one iteration in the preflight's cell, which is native if there is one.
     pub time: Nanos,
@@ -50,10 +35,10 @@ pub struct KnownTest {
 
     /// Whether it prints nothing, and the suite does not say that this is right.
     pub is_silent: bool,
-    /// Whether it is short, and a later iteration prints the same as the first. Its output can then be checked again.
-    pub repeats_its_output: bool,
-    /// Whether its first iteration took far longer than later ones, which may then skip work.
-    pub first_was_far_longer: bool,
+    /// Whether the guest times each call by itself, to renew its input between them.
+    pub is_stepwise: bool,
+    /// Whether other tests change its work in some module, so that every cell gives it a process of its own.
+    pub needs_own_process: bool,
     /// Whether it is so short that the cost of calling it matters.
     pub is_mostly_call: bool,
 
@@ -68,18 +53,25 @@ pub struct KnownTest {
 impl KnownTest {
     /// A test of which nothing has been found out yet.
     pub fn new(test: &SelectedTest) -> Self {
-        let SelectedTest { is_one_call, is_unchecked, .. } = *test;
-        let (word, expected_out) = (test.word.clone(), test.expected.clone());
-        Self { word, expected_out, is_one_call, is_unchecked, ..Self::default() }
+        Self { selected: test.clone(), expected_out: test.expected.clone(), ..Self::default() }
+    }
+
+    pub fn word(&self) -> &str {
+        &self.selected.word
+    }
+
+    /// Times one call, and returns what it printed.
+    pub fn check(&self, guest: &mut Connection, probe: &mut ProbeLog) -> Result<(Batch, Printed)> {
+        guest.check(self.word(), probe).map(|(batch, printed)| (batch, self.selected.in_words(printed)))
     }
 
     /// Fails if an iteration printed the wrong thing.
     pub fn verify(&self, printed: &Printed) -> Result<()> {
-        if self.is_unchecked {
+        if self.selected.is_unchecked {
             return Ok(());
         }
         if let Some(right) = &self.expected_out {
-            let what = if self.is_one_call { "result (if it may differ, pass --no-verify)" } else { "output" };
+            let what = if self.selected.is_export() { "result (if it may differ, pass --no-verify)" } else { "output" };
             expected::verify(what, &printed.out, right)?;
         }
         if let Some(right) = &self.expected_err {
@@ -88,12 +80,29 @@ impl KnownTest {
         Ok(())
     }
 
+    /// Fails if the test, after its turns in `guest`, has leaked or gives another output than it did at first. Counting
+    /// may have stopped before that, and saw none of the code that a JIT has optimized since.
+    pub fn verify_after_turns(&self, guest: &mut Connection, counted_memory_bytes: u64) -> Result<()> {
+        let usage = guest.usage_of(self.word());
+        let mut fault = counting::leak_in_timed_guest(&self.selected, usage, counted_memory_bytes);
+        let first =
+            self.expected_out.as_ref().filter(|_| usage.calls >= LEAST_CALLS_TO_RECHECK && !self.selected.is_unchecked);
+        if let (None, Some(first)) = (&fault, first) {
+            let (_, printed) = self.check(guest, &mut ProbeLog::off())?;
+            fault = counting::changed_output(&self.selected, first, usage.calls + 1, &printed.out);
+            if fault.is_none() {
+                self.verify(&printed)?;
+            }
+        }
+        fault.map_or(Ok(()), |fault| Err(fault.into()))
+    }
+
     /// Fails if a warm batch lacks the work that the test does natively, as when only one compiler removes it.
     pub fn check_does_work(&self, batch: Batch) -> Result<()> {
         let least = Nanos((LEAST_EMPTY_CALLS_IN_RUNTIME * self.time_of_empty_call.0).min(self.time.0 / 10.0));
         // A batch of no time at all is a fault of the clock, and is reported as that in its first turn.
         let is_gone = batch.per_iteration() < least && !batch.span.elapsed.is_zero();
-        ensure!(!is_gone || self.is_one_call, no_work(batch.per_iteration()));
+        ensure!(!is_gone || self.selected.is_export(), no_work(batch.per_iteration()));
         Ok(())
     }
 }

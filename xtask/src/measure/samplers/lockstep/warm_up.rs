@@ -71,7 +71,7 @@ impl<'a> WarmUpPlan<'a> {
     /// That can only be so in a long test, and only if its one-time costs are under 0.5% of it.
     fn check_output(&self, guest: &mut Connection, probe: &mut ProbeLog) -> Result<(Batch, bool)> {
         let peak_before = guest.peak_bytes().filter(|_| self.keeps_last_iteration);
-        let (batch, printed) = guest.check(&self.test.word, probe)?;
+        let (batch, printed) = self.test.check(guest, probe)?;
         self.test.verify(&printed)?;
         let Some(new_bytes) = peak_before.and_then(|before| Some(guest.peak_bytes()?.saturating_sub(before))) else {
             return Ok((batch, false));
@@ -85,7 +85,7 @@ impl<'a> WarmUpPlan<'a> {
     fn next_batch(&self, guest: &mut Connection, previous: Batch, probe: &mut ProbeLog) -> Result<Batch> {
         let length = if self.jit { BATCH_OF_JIT } else { self.batch };
         let batch = guest.run(
-            &self.test.word,
+            self.test.word(),
             if self.keeps_last_iteration { 1 } else { previous.grown_towards(length) },
             probe,
         )?;

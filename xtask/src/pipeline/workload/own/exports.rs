@@ -1,84 +1,105 @@
 //! The exports of a user's module, called by an injected driver, and the same functions of a native library.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use wasmgauge_harness::Warning;
 use wasmgauge_harness::run::Test;
-use wasmparser::ValType;
 
 use super::{Components, OwnBuilds};
 use crate::build::Builder;
 use crate::measure::cell::{Limits, ReadyCell};
-use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest};
+use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest, output_of_setup, results_in_words};
 use crate::module::Module;
+use crate::pipeline::counter::{Counter, CountingCopy};
 use crate::pipeline::resources::Resources;
-use crate::pipeline::workload::{CellVariant, ReadySampler, Workload};
-use crate::plan::calls::{Call, Calls};
+use crate::pipeline::workload::{Build, CellVariant, ReadySampler, Workload};
+use crate::plan::calls::{Call, Calls, Free};
 use crate::plan::own::OwnFiles;
 use crate::precompile::Launch;
-use crate::rewrite::calls::BoundCalls;
-use crate::rewrite::{self, Addition, Entry};
-use crate::support::fault::CannotMeasure;
-use crate::support::{digest, progress};
+use crate::rewrite::calls::{BoundCall, BoundCalls, Copies, Input};
+use crate::rewrite::{self, Entry, Purpose};
+use crate::support::fault::{CannotMeasure, Fault};
+use crate::support::progress;
+use crate::support::snapshot::Snapshot;
 
 pub struct Exports<'a> {
     builds: OwnBuilds<'a>,
     calls: &'a Calls,
-    /// To the first module, whose types the native library is taken to have.
-    bound: BoundCalls,
+    /// To each module. The native library is taken to have the types of the first.
+    bound: Vec<BoundCalls>,
 }
 
 impl<'a> Exports<'a> {
     pub fn new(resources: Resources<'a>, files: &'a OwnFiles, calls: &'a Calls) -> Result<Self> {
-        let mut first = None;
-        let builds = OwnBuilds::new(resources, files, Components::Refuse, |module| {
-            let bound = BoundCalls::new(module, calls)?;
-            let stubs = rewrite::stubs(module, Entry::Driver(&bound), files.stub_imports)?;
-            let addition = Addition::new(module, Entry::Driver(&bound), &files.environment)?;
-            first.get_or_insert(bound);
-            Ok((addition, stubs))
+        let snapshot = |path: &std::path::Path| Ok((path.to_owned(), Snapshot::take(path, resources.cache)?));
+        let (snapshots, mut bound): (BTreeMap<_, _>, _) =
+            (calls.files().map(snapshot).collect::<Result<_>>()?, Vec::new());
+        let builds = OwnBuilds::new(resources, files, files.environment.clone(), Components::Refuse, |module| {
+            let calls = BoundCalls::new(module, calls, &snapshots)?;
+            let stubs = rewrite::stubs(module, Entry::Driver { calls: &calls, puts_back: false }, files.stub_imports);
+            bound.push(calls);
+            stubs
         })?;
-        Ok(Self { builds, calls, bound: first.context("there is no module")? })
+        Ok(Self { builds, calls, bound })
     }
 
     /// The driver knows a test by its number.
-    fn tests(&self) -> Vec<SelectedTest> {
-        let test = |(call, number): (&Call, usize)| SelectedTest {
+    fn tests(&self, bound: &BoundCalls) -> Vec<SelectedTest> {
+        let test = |((call, bound), number): ((&Call, &BoundCall), usize)| SelectedTest {
             test: Test { name: call.text.clone(), ..Test::default() },
             word: number.to_string(),
-            is_one_call: true,
+            result_types: Some(bound.signature.results().to_vec()),
+            takes_file: bound.inputs().next().is_some(),
             is_unchecked: !self.builds.files.verify,
             ..SelectedTest::default()
         };
-        self.calls.tests.iter().zip(1..).map(test).collect()
+        self.calls.tests.iter().zip(&bound.tests).zip(1..).map(test).collect()
     }
 
-    /// Tells the user what each call returns, and finds those that change their input.
-    fn read_results(&self, sampler: &LockstepSampler) -> Option<Warning> {
-        let mut in_place = Vec::new();
-        for (place, (call, bound)) in self.calls.tests.iter().zip(&self.bound.tests).enumerate() {
-            let printed = String::from_utf8_lossy(sampler.expected_output(place).unwrap_or_default());
-            let (lines, types): (Vec<&str>, _) = (printed.lines().collect(), bound.signature.results());
-            let results: Vec<String> = lines.iter().zip(types).map(|(line, ty)| in_words(line, *ty)).collect();
+    /// Tells the user what each set-up returns in the first module, and what each test returns.
+    fn show_results(&self, sampler: &LockstepSampler, cells: &[ReadyCell], limits: Limits) -> Result<()> {
+        let say = |call: &Call, results: &str| {
             if !results.is_empty() {
-                progress::say(&format!("{} returns {}", call.text, results.join(", ")));
+                progress::say(&format!("{} returns {results}", call.text));
             }
-            if lines.len() > types.len() {
-                in_place.push(call.text.clone());
+        };
+        let setup = &self.bound[0].setup;
+        let types: Vec<_> = setup.iter().flat_map(|call| call.signature.results()).copied().collect();
+        let first_module = cells.iter().find(|cell| cell.variant == self.builds.files.modules[0].label);
+        if let Some(cell) = first_module.filter(|_| !types.is_empty()) {
+            // A set-up that fails is reported by the tests.
+            let printed = Fault::catch(output_of_setup(&cell.launches[0], limits))?.unwrap_or_default();
+            let mut results = results_in_words(&printed, &types).into_iter();
+            for (given, bound) in self.calls.setup.iter().zip(setup) {
+                say(
+                    &given.call,
+                    &results.by_ref().take(bound.signature.results().len()).collect::<Vec<_>>().join(", "),
+                );
             }
         }
-        (!in_place.is_empty()).then_some(Warning::ChangesInput { tests: in_place })
+        for (place, call) in self.calls.tests.iter().enumerate() {
+            say(call, &String::from_utf8_lossy(sampler.expected_output(place).unwrap_or_default()));
+        }
+        Ok(())
+    }
+
+    /// All but the modules and the tests that decides what the calls do.
+    fn identity(&self) -> Vec<String> {
+        let Calls { setup, alloc, free, .. } = self.calls;
+        let setup =
+            setup.iter().map(|it| it.variable.iter().chain([&it.call.text]).cloned().collect::<Vec<_>>().join("="));
+        let free =
+            free.iter().map(|it| if let Free::Export(call) = it { call.text.clone() } else { "callee".to_owned() });
+        let files = self.bound[0].inputs.iter().map(|input| input.file.digest.clone());
+        setup.chain(alloc.iter().map(|it| it.text.clone())).chain(free).chain(files).collect()
     }
 }
 
-/// The driver prints a float as the bits of an `f64`.
-fn in_words(line: &str, ty: ValType) -> String {
-    match (ty, line.parse::<i64>().map(|bits| f64::from_bits(bits as u64))) {
-        (ValType::F32, Ok(number)) => format!("{:?}", number as f32),
-        (ValType::F64, Ok(number)) => format!("{number:?}"),
-        _ => line.to_owned(),
-    }
+/// The files that a module reads from standard input. It holds those itself of which each call gets a new copy.
+fn files_with_one_copy(bound: &BoundCalls) -> Vec<Snapshot> {
+    let has_one_copy = |input: &&Input| matches!(input.copies, Copies::One);
+    bound.inputs.iter().filter(has_one_copy).map(|input| input.file.clone()).collect()
 }
 
 impl Workload for Exports<'_> {
@@ -86,36 +107,45 @@ impl Workload for Exports<'_> {
         self.builds.variants()
     }
 
-    fn modules(&self, builder: &Builder, variant: Option<CellVariant>) -> Result<Vec<Module>> {
-        match (variant, &self.builds.native) {
-            (None, Some(library)) => Ok(vec![builder.library_guest(library, &self.bound)?]),
-            _ => Ok(self.builds.modules(variant)),
+    fn native(&self, builder: &Builder) -> Result<Vec<Module>> {
+        self.builds.native.iter().map(|library| builder.library_guest(library, &self.bound[0])).collect()
+    }
+
+    /// A module that puts a file back must hold it, which makes it slower to compile. So that is only done if need be.
+    fn build(&self, _builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build> {
+        let (place, variant) = self.builds.find(variant.name)?;
+        let (calls, tests) = (&self.bound[place], self.tests(&self.bound[place]));
+        let counting_copy = |puts_back| {
+            let copy = self.builds.counting_copy(variant, Entry::Driver { calls, puts_back }, Purpose::Counting)?;
+            anyhow::Ok(CountingCopy { inputs: files_with_one_copy(calls), ..copy })
+        };
+        let mut copy = counting_copy(false)?;
+        let keeps_copies =
+            calls.tests.iter().flat_map(BoundCall::inputs).any(|it| matches!(calls.inputs[it].copies, Copies::One));
+        let puts_back = keeps_copies && counter.changes_input(&copy, &tests)?;
+        if puts_back {
+            copy = counting_copy(true)?;
         }
+        let module = self.builds.timed_copy(variant, Entry::Driver { calls, puts_back })?;
+        Ok(Build { modules: vec![module], counts: counter.tests(&copy, &tests).context(CannotMeasure)? })
     }
 
     fn size(&self, variant: CellVariant, _modules: &[Module]) -> Result<u64> {
         self.builds.size(variant)
     }
 
-    fn provide(&self, launch: &mut Launch) {
+    fn provide(&self, variant: &str, launch: &mut Launch) {
         launch.set_guest_env(&self.builds.files.environment);
-        launch.inputs = self.bound.inputs.iter().map(|input| input.path.clone()).collect();
+        launch.inputs = match self.builds.find(variant) {
+            Ok((place, _)) if !launch.is_native => files_with_one_copy(&self.bound[place]),
+            _ => self.bound[0].inputs.iter().map(|input| input.file.clone()).collect(),
+        };
     }
 
     fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>> {
-        let sampler = LockstepSampler::new(self.tests(), cells, batch, limits).context(CannotMeasure)?;
-        let mut warnings = self.builds.warnings();
-        warnings.extend(self.read_results(&sampler));
-
-        let mut inputs: Vec<String> =
-            self.calls.setup.iter().chain(&self.calls.alloc).map(|it| it.text.clone()).collect();
-        for input in &self.bound.inputs {
-            inputs.push(digest::of_file(&input.path)?);
-        }
-        Ok(ReadySampler {
-            sampler: Box::new(sampler),
-            suite: self.builds.describe(inputs, self.calls.tests.len()),
-            warnings,
-        })
+        let sampler = LockstepSampler::new(self.tests(&self.bound[0]), cells, batch, limits).context(CannotMeasure)?;
+        self.show_results(&sampler, cells, limits).context(CannotMeasure)?;
+        let suite = self.builds.describe(self.identity(), self.calls.tests.len());
+        Ok(ReadySampler { sampler: Box::new(sampler), suite, warnings: self.builds.warnings(cells) })
     }
 }

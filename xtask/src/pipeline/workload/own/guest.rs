@@ -7,16 +7,19 @@ use glob::Pattern;
 use wasmgauge_harness::Selection;
 use wasmgauge_harness::run::Test;
 
-use super::{Components, OwnBuilds, require_start};
+use super::{Components, OwnBuilds, OwnVariant, require_start};
 use crate::build::Builder;
 use crate::measure::cell::{Limits, ReadyCell};
-use crate::measure::samplers::lockstep::{LockstepSampler, listed_tests};
+use crate::measure::counting::BuildCounts;
+use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest, listed_words};
 use crate::module::Module;
+use crate::pipeline::counter::Counter;
 use crate::pipeline::resources::Resources;
-use crate::pipeline::workload::{CellVariant, ReadySampler, Workload};
+use crate::pipeline::workload::{Build, CellVariant, ReadySampler, Workload};
 use crate::plan::own::OwnFiles;
 use crate::precompile::Launch;
-use crate::rewrite::{self, Addition, Entry};
+use crate::rewrite::{self, Entry, Purpose};
+use crate::support::escape;
 use crate::support::fault::CannotMeasure;
 
 pub struct Guest<'a> {
@@ -27,12 +30,26 @@ pub struct Guest<'a> {
 
 impl<'a> Guest<'a> {
     pub fn new(resources: Resources<'a>, files: &'a OwnFiles, patterns: &'a [Pattern]) -> Result<Self> {
-        let builds = OwnBuilds::new(resources, files, Components::Run, |module| {
+        let builds = OwnBuilds::new(resources, files, files.environment.clone(), Components::Run, |module| {
             require_start(module)?;
-            let stubs = rewrite::stubs(module, Entry::Unchanged, files.stub_imports)?;
-            Ok((Addition::new(module, Entry::Unchanged, &files.environment)?, stubs))
+            rewrite::stubs(module, Entry::Unchanged, files.stub_imports)
         })?;
         Ok(Self { builds, patterns })
+    }
+
+    /// The selected tests among those that a guest has listed by their `words`.
+    fn select(&self, words: Vec<String>) -> Result<Vec<SelectedTest>> {
+        ensure!(!words.is_empty(), "{} lists no test", self.builds.name());
+        let all: Vec<Test> = words.iter().map(|word| Test { name: escape::name(word), ..Test::default() }).collect();
+        let chosen = Selection { tests: self.patterns.to_vec(), ..Selection::default() }.tests(&all)?;
+        let tests = all.into_iter().zip(words).filter(|(test, _)| chosen.contains(test));
+        Ok(tests.map(|(test, word)| SelectedTest { test, word, ..SelectedTest::default() }).collect())
+    }
+
+    /// A guest that lists no selected test gets no counts. The sampler then says what is wrong with it.
+    fn count(&self, variant: &OwnVariant, counter: &Counter) -> Result<BuildCounts> {
+        let copy = self.builds.counting_copy(variant, Entry::Unchanged, Purpose::Counting)?;
+        counter.tests(&copy, &self.select(counter.listed_words(&copy)?).unwrap_or_default())
     }
 }
 
@@ -41,31 +58,32 @@ impl Workload for Guest<'_> {
         self.builds.variants()
     }
 
-    fn modules(&self, _builder: &Builder, variant: Option<CellVariant>) -> Result<Vec<Module>> {
-        Ok(self.builds.modules(variant))
+    fn native(&self, _builder: &Builder) -> Result<Vec<Module>> {
+        Ok(self.builds.native())
+    }
+
+    fn build(&self, _builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build> {
+        let (_, variant) = self.builds.find(variant.name)?;
+        let modules = vec![self.builds.timed_copy(variant, Entry::Unchanged)?];
+        let counts =
+            (!variant.is_component()).then(|| self.count(variant, counter)).transpose().context(CannotMeasure)?;
+        Ok(Build { modules, counts: counts.unwrap_or_default() })
     }
 
     fn size(&self, variant: CellVariant, _modules: &[Module]) -> Result<u64> {
         self.builds.size(variant)
     }
 
-    fn provide(&self, launch: &mut Launch) {
+    fn provide(&self, _variant: &str, launch: &mut Launch) {
         launch.set_guest_env(&self.builds.files.environment);
     }
 
     fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>> {
-        let Self { builds, patterns } = self;
-        let listed = cells.first().map(|cell| listed_tests(cell, limits)).transpose();
-        let mut tests =
-            listed.context("with --method lockstep, a program must speak the protocol")?.unwrap_or_default();
-        let suite = builds.describe(Vec::new(), tests.len());
-        if !cells.is_empty() {
-            ensure!(!tests.is_empty(), "{} lists no test", builds.name());
-            let all: Vec<Test> = tests.iter().map(|it| it.test.clone()).collect();
-            let chosen = Selection { tests: patterns.to_vec(), ..Selection::default() }.tests(&all)?;
-            tests.retain(|it| chosen.contains(&it.test));
-        }
+        let listed = cells.first().map(|cell| listed_words(&cell.launches[0], limits)).transpose();
+        let listed = listed.context("with --method lockstep, a program must speak the protocol")?;
+        let suite = self.builds.describe(Vec::new(), listed.as_ref().map_or(0, Vec::len));
+        let tests = listed.map(|words| self.select(words)).transpose()?.unwrap_or_default();
         let sampler = LockstepSampler::new(tests, cells, batch, limits).context(CannotMeasure)?;
-        Ok(ReadySampler { sampler: Box::new(sampler), suite, warnings: builds.warnings() })
+        Ok(ReadySampler { sampler: Box::new(sampler), suite, warnings: self.builds.warnings(cells) })
     }
 }

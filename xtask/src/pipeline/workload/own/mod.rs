@@ -4,10 +4,11 @@ mod command;
 mod exports;
 mod guest;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
-use wasmgauge_harness::run;
+use wasmgauge_harness::words::distinct;
+use wasmgauge_harness::{Warning, run};
 
 pub use command::Command;
 pub use exports::Exports;
@@ -16,34 +17,35 @@ pub use guest::Guest;
 use super::CellVariant;
 use crate::catalog::Variant;
 use crate::catalog::runtime::COMPONENT;
+use crate::measure::cell::ReadyCell;
 use crate::module::{Module, ValidModule};
+use crate::pipeline::counter::CountingCopy;
 use crate::pipeline::resources::Resources;
 use crate::plan::own::{LabelledFile, OwnFiles};
 use crate::rewrite::outline::{Outline, in_words};
-use crate::rewrite::{Addition, component};
+use crate::rewrite::{Addition, Entry, Purpose, component};
+use crate::support::cache::Cache;
 use crate::support::digest;
-use wasmgauge_harness::Warning;
+use crate::support::snapshot::Snapshot;
 
 /// The modules of a run, and perhaps the same code built natively.
 struct OwnBuilds<'a> {
     files: &'a OwnFiles,
     variants: Vec<OwnVariant<'a>>,
     native: Option<Module>,
-    stubs: BTreeSet<String>,
+    /// The variables that are written into each module.
+    environment: BTreeMap<String, String>,
+    cache: &'a Cache,
 }
 
 struct OwnVariant<'a> {
     file: &'a LabelledFile,
-    /// As it is run.
-    module: Module,
-    /// Of the module as it was given.
-    digest: String,
+    /// As it was given, in the binary format.
+    given: Module,
     bytes: u64,
+    stubs: Vec<String>,
     nearest: &'a Variant,
 }
-
-/// What a kind of workload makes of one module: the code to add, and the names of the imports that it stubs.
-type Rewrite = (Addition, Vec<String>);
 
 /// Whether a kind of workload takes components. No code is added to one.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,35 +64,71 @@ impl Components {
     }
 }
 
+impl OwnVariant<'_> {
+    fn is_component(&self) -> bool {
+        self.given.features.iter().any(|feature| feature == COMPONENT)
+    }
+}
+
 impl<'a> OwnBuilds<'a> {
+    /// `check` is shown each core module. It returns the stubs of one that suits the kind of workload.
     fn new(
         resources: Resources<'a>,
         files: &'a OwnFiles,
+        environment: BTreeMap<String, String>,
         components: Components,
-        mut rewrite: impl FnMut(&Outline) -> Result<Rewrite>,
+        mut check: impl FnMut(&Outline) -> Result<Vec<String>>,
     ) -> Result<Self> {
-        let mut stubs = BTreeSet::new();
+        let cache = resources.cache;
         let mut variant = |file: &'a LabelledFile| {
-            let valid = ValidModule::read(&file.path)?;
-            let module = if valid.is_component() {
-                components.admit(files)?;
-                component::command(&valid, resources.cache)?
-            } else {
-                let (addition, its_stubs) = rewrite(&Outline::read(&valid.bytes)?)?;
-                stubs.extend(its_stubs);
-                addition.apply(&valid, resources.cache)?
+            let snapshot = Snapshot::take(&file.path, cache)?;
+            let mut read = || {
+                let valid = ValidModule::read(&snapshot.path)?;
+                let (given, stubs) = if valid.is_component() {
+                    components.admit(files)?;
+                    (component::command(&valid, cache)?, Vec::new())
+                } else {
+                    (valid.as_file(Some(&snapshot), cache)?, check(&Outline::read(&valid.bytes)?)?)
+                };
+                let nearest = resources.catalog.variant_with(&given.features)?;
+                anyhow::Ok(OwnVariant { file, given, bytes: valid.bytes.len() as u64, stubs, nearest })
             };
-            let nearest = resources.catalog.variant_with(&module.features)?;
-            anyhow::Ok(OwnVariant { file, module, bytes: valid.bytes.len() as u64, digest: valid.digest, nearest })
+            read().with_context(|| format!("cannot use {}", file.path.display()))
         };
-        let named =
-            |file: &'a LabelledFile| variant(file).with_context(|| format!("cannot use {}", file.path.display()));
-        let variants = files.modules.iter().map(named).collect::<Result<_>>()?;
-        Ok(Self { files, variants, native: files.native.as_deref().map(Module::native).transpose()?, stubs })
+        let variants = files.modules.iter().map(&mut variant).collect::<Result<_>>()?;
+        let native = files.native.as_deref().map(Module::native).transpose()?;
+        Ok(Self { files, variants, native, environment, cache })
     }
 
     fn has_component(&self) -> bool {
-        self.variants.iter().any(|it| it.module.features.iter().any(|feature| feature == COMPONENT))
+        self.variants.iter().any(OwnVariant::is_component)
+    }
+
+    /// The place of the variant with this name, and that variant.
+    fn find(&self, name: &str) -> Result<(usize, &OwnVariant<'a>)> {
+        self.variants.iter().enumerate().find(|(_, it)| it.file.label == name).context("each variant is a module's")
+    }
+
+    fn addition(&self, variant: &OwnVariant, entry: Entry, purpose: Purpose) -> Result<Addition> {
+        Addition::new(&Outline::read(&std::fs::read(&variant.given.path)?)?, entry, &self.environment, purpose)
+    }
+
+    /// The module that is timed. No code is added to a component.
+    fn timed_copy(&self, variant: &OwnVariant, entry: Entry) -> Result<Module> {
+        if variant.is_component() {
+            return Ok(variant.given.clone());
+        }
+        let rewritten =
+            self.addition(variant, entry, Purpose::Timing).and_then(|it| it.apply(&variant.given, self.cache));
+        rewritten.with_context(|| format!("cannot use {}", variant.file.path.display()))
+    }
+
+    fn counting_copy<'v>(&self, variant: &'v OwnVariant, entry: Entry, purpose: Purpose) -> Result<CountingCopy<'v>> {
+        Ok(CountingCopy {
+            module: &variant.given,
+            addition: self.addition(variant, entry, purpose)?,
+            inputs: Vec::new(),
+        })
     }
 
     /// That of the first module.
@@ -105,18 +143,17 @@ impl<'a> OwnBuilds<'a> {
                 name: &it.file.label,
                 labelled: it.file.labelled.as_ref(),
                 built_as: it.nearest,
-                features: &it.module.features,
+                features: &it.given.features,
             })
             .collect()
     }
 
-    fn modules(&self, variant: Option<CellVariant>) -> Vec<Module> {
-        let Some(CellVariant { name, .. }) = variant else { return self.native.iter().cloned().collect() };
-        self.variants.iter().filter(|it| it.file.label == name).map(|it| it.module.clone()).collect()
+    fn native(&self) -> Vec<Module> {
+        self.native.iter().cloned().collect()
     }
 
     fn size(&self, variant: CellVariant) -> Result<u64> {
-        Ok(self.variants.iter().find(|it| it.file.label == variant.name).context("each variant is a module's")?.bytes)
+        Ok(self.find(variant.name)?.1.bytes)
     }
 
     /// `inputs` are all else that decides what the modules do, and what is accepted of them.
@@ -124,7 +161,7 @@ impl<'a> OwnBuilds<'a> {
         // No argument can start with a zero byte.
         inputs.extend(self.files.environment.iter().map(|(name, value)| format!("\0{name}={value}")));
         inputs.extend((!self.files.verify).then(|| "\0unverified".to_owned()));
-        let digest = digest::of_parts(self.variants.iter().map(|it| &it.digest).chain(&inputs));
+        let digest = digest::of_parts(self.variants.iter().map(|it| &it.given.digest).chain(&inputs));
         run::Suite {
             name: self.name(),
             digest,
@@ -134,9 +171,21 @@ impl<'a> OwnBuilds<'a> {
         }
     }
 
-    fn warnings(&self) -> Vec<Warning> {
-        let stubs = Vec::from_iter(self.stubs.iter().cloned());
-        (!stubs.is_empty()).then_some(Warning::StubbedImports { imports: stubs }).into_iter().collect()
+    /// Names the stubs, and those that the timed work of `cells` calls, if all of that was counted.
+    fn warnings(&self, cells: &[ReadyCell]) -> Vec<Warning> {
+        let imports: BTreeSet<String> = self.variants.iter().flat_map(|it| it.stubs.clone()).collect();
+        let called_in = |cell: &ReadyCell| {
+            let (stubs, counts) = (&self.find(&cell.variant).ok()?.1.stubs, &cell.counts.0);
+            let numbers = counts.values().map(|count| Some(&count.as_ref().ok()?.stubs)).collect::<Option<Vec<_>>>()?;
+            let names = numbers.into_iter().flatten().filter_map(|&number| stubs.get(number).cloned());
+            (!counts.is_empty()).then(|| names.collect::<Vec<_>>())
+        };
+        let by_cell =
+            cells.iter().filter(|cell| !cell.launches[0].is_native).map(called_in).collect::<Option<Vec<_>>>();
+        let called = by_cell.filter(|it| !it.is_empty()).map(|it| distinct(it.concat()));
+        Vec::from_iter(
+            (!imports.is_empty()).then(|| Warning::StubbedImports { imports: Vec::from_iter(imports), called }),
+        )
     }
 }
 
