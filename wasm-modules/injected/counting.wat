@@ -74,9 +74,16 @@
       (local.set $event (i32.add (local.get $event) (i32.const 32)))
       (local.set $left (i32.sub (local.get $left) (i32.const 1)))
       (br $next)))
-  (if (i64.gt_s (local.get $shortest) (i64.const 0))
-    (then (global.set $slept (i64.add (global.get $slept) (local.get $shortest)))))
+  (if (i64.gt_s (local.get $shortest) (i64.const 0)) (then (call $sleep (local.get $shortest))))
   (i32.const 0))
+
+;; A sleep of the timed work is reported on standard error, since no sample of that work can be shorter.
+(func $sleep (param $nanos i64)
+  (global.set $slept (i64.add (global.get $slept) (local.get $nanos)))
+  (if (i32.eqz (global.get $is_at_work)) (then (return)))
+  (call $begin_line)
+  (put "@wg slept ")
+  (call $send_number (local.get $nanos) (i32.const 2)))
 
 ;; Says on standard error that the timed work has called the stub with this number, unless it `$has_said` so before.
 ;; Returns whether it has said so now.

@@ -135,3 +135,17 @@ fn a_doubtful_export_of_sightglass_s_is_refused() {
     assert_refused(&[("before.csv", &raw), ("after.csv", &raw)], "both hold sort for");
     assert_refused(&[("summary.csv", "arch,engine,wasm,phase,event,min,max,median,mean,mean_deviation\n")], "--raw");
 }
+
+#[test]
+fn hyperfine_s_parameters_give_the_same_names_in_both_layouts() {
+    for wrapped in [r#""N""#, r#"{"value": "N"}"#] {
+        let command = |size| {
+            format!(r#"{{"command": "a", "parameters": {{"n": {}}}, "times": [1]}}"#, wrapped.replace('N', size))
+        };
+        let run = run(&[("app.json", &format!(r#"{{"results": [{}, {}]}}"#, command("1"), command("2")))]);
+        assert_eq!(
+            run.manifest.tests.iter().map(|test| &*test.name).collect::<Vec<_>>(),
+            ["command n=1", "command n=2"]
+        );
+    }
+}

@@ -60,3 +60,16 @@ fn a_missing_or_zero_time_makes_only_that_runtime_partial() {
         [("a.csv", b"one;2000\ntwo;32000\nextra;0\n"), ("b.csv", b"one;3000\n"), ("c.csv", b"one;0\ntwo;20000\n")];
     assert_eq!(import(&files).unwrap(), ["a 4.0000  2 ok", "b 3.0000  1 partial", "c 5.0000  1 partial"]);
 }
+
+#[test]
+fn a_sheet_may_list_runtimes_in_place_of_tests() {
+    for sheet in [
+        "runtime,rate (ops/s)\nalpha,900\nbeta,450\ngamma,90\n",
+        "Results\nTime (ms);ENGINE\n1;Alpha\n2;beta\n10;gamma",
+    ] {
+        let run = crate::imported::run(&[("results.csv", sheet)]);
+        assert_eq!(crate::imported::slowdowns(&run), ["alpha 1.0000 ok", "beta 2.0000 ok", "gamma 10.0000 ok"]);
+    }
+    // Here the runtime is how long each test ran.
+    assert_eq!(import(&[("a.csv", b"test,runtime\none,2000\ntwo,8000\n")]).unwrap(), ["a 2.0000  2 ok"]);
+}

@@ -50,6 +50,14 @@ impl Batch {
         self.iterations_in(length).min(MOST_GROWTH * self.iterations)
     }
 
+    /// The same batch of a test that sleeps for `sleep` in each iteration. Where a runtime's threads queue for the core
+    /// meanwhile, some of that sleep is taken for withheld time. This gives it back.
+    pub fn with_sleep_of(mut self, sleep: Duration) -> Self {
+        let awake = self.span.elapsed.saturating_sub(sleep.saturating_mul(self.iterations as u32));
+        self.span.withheld = self.span.withheld.map(|withheld| withheld.min(awake));
+        self
+    }
+
     /// Fails if the batch took no time, which is a fault of the clock and never a result.
     pub fn check_timed(&self) -> Result<()> {
         let why = || format!("{} iterations took no time by the guest's clock", self.iterations);

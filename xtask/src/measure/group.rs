@@ -188,6 +188,8 @@ impl<'a, 'worker> Group<'a, 'worker> {
         })?;
         let Some(Turn { batch, reported, warm_up }) = turn else { return Ok(Duration::ZERO) };
         member.has_worked = true;
+        let batch =
+            member.cell.counts.of(&block.test.name).map_or(batch, |it| batch.with_sleep_of(it.host_calls.sleep));
 
         let Manifest { timing, parameters, .. } = self.context.manifest;
         let sample = Sample {

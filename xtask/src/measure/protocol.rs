@@ -90,7 +90,7 @@ struct Answer {
 impl Connection {
     /// Starts the guest on the calling thread's core, and waits until it is ready.
     pub fn start(launch: &Launch, limits: Limits) -> Result<Self> {
-        let started = until_unsuspended(|| Self::try_start(launch, limits), |guest| guest.deadline.was_suspended);
+        let started = until_unsuspended(|| Self::try_start(launch, limits), Self::was_suspended);
         Ok(Fault::catch(started)?.map_err(|fault| fault.of(&launch.shown()))?)
     }
 
@@ -187,7 +187,7 @@ impl Connection {
             // Nothing tells when in the batch others had the core, so the timed part is taken to have lost its share.
             let share = if untimed.is_zero() { 1.0 } else { time.div_duration_f64(whole.elapsed) };
             let span = Span { elapsed: time, withheld: whole.withheld.map(|withheld| withheld.mul_f64(share)) };
-            Ok((Batch { iterations, span, untimed, wall }, printed, self.deadline.was_suspended))
+            Ok((Batch { iterations, span, untimed, wall }, printed, self.was_suspended()))
         };
         let (batch, printed, _) = until_unsuspended(once, |&(.., was_suspended)| was_suspended)?;
         check_clock(batch.span.elapsed.saturating_add(batch.untimed), batch.wall)?;
@@ -308,6 +308,11 @@ impl Connection {
             &[&self.recent_output, unfinished_line, b"\n", &output_tail::tail(&self.stderr)].concat(),
         )
         .into()
+    }
+
+    /// Whether wasmgauge was suspended during the last command.
+    pub fn was_suspended(&self) -> bool {
+        self.deadline.was_suspended
     }
 
     /// What `test` has done in this process.

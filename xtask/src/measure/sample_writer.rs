@@ -30,9 +30,12 @@ struct Failed {
     told: HashSet<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 enum Lost {
-    Block { round: u32, group: u32 },
+    /// Native is in every group, so it can lose several blocks of one round.
+    Round {
+        round: u32,
+        groups: Vec<u32>,
+    },
     Run,
 }
 
@@ -77,8 +80,11 @@ impl SampleWriter {
 
     /// Whether `cell` has failed the block's test, in this block or for the whole run.
     pub(super) fn has_failed(&self, cell: &str, BlockId { round, group, test, .. }: BlockId) -> bool {
-        let lost = self.failed().lost.get(&(cell.to_owned(), test.name.clone())).copied();
-        lost.is_some_and(|lost| lost == Lost::Run || lost == Lost::Block { round, group })
+        match self.failed().lost.get(&(cell.to_owned(), test.name.clone())) {
+            Some(Lost::Round { round: lost, groups }) => *lost == round && groups.contains(&group),
+            Some(Lost::Run) => true,
+            None => false,
+        }
     }
 
     fn failed(&self) -> MutexGuard<'_, Failed> {
@@ -109,7 +115,7 @@ impl SampleWriter {
     }
 
     /// Stores a failure, and tells the user at once if it is the cell's first. A fault that may pass costs only this
-    /// block, unless the cell has failed the test before.
+    /// block, unless the cell has failed the test in another round.
     pub(super) fn failure(&self, block: BlockId, cell: &str, fault: &Fault) -> Result<()> {
         self.tell_once(cell, &format!("{cell} failed {}: {fault}", block.test.name));
         self.store_failure(block, cell, fault, fault.kind.may_pass())
@@ -136,10 +142,17 @@ impl SampleWriter {
     fn store_failure(&self, block: BlockId, cell: &str, fault: &Fault, may_pass: bool) -> Result<()> {
         let BlockId { round, group, test, .. } = block;
         let (cell, test, mut failed) = (cell.to_owned(), test.name.clone(), self.failed());
-        let first_loss = if may_pass { Lost::Block { round, group } } else { Lost::Run };
-        let lost =
-            failed.lost.entry((cell.clone(), test.clone())).and_modify(|it| *it = Lost::Run).or_insert(first_loss);
-        let scope = if *lost == Lost::Run { FailureScope::Run } else { FailureScope::Round };
+        let lost = failed.lost.entry((cell.clone(), test.clone())).or_insert(Lost::Round { round, groups: Vec::new() });
+        let scope = match lost {
+            Lost::Round { round: first, groups } if may_pass && *first == round => {
+                groups.push(group);
+                FailureScope::Round
+            }
+            _ => {
+                *lost = Lost::Run;
+                FailureScope::Run
+            }
+        };
         let (kind, message) = (fault.kind, scrub::for_run(&fault.message));
         self.writer.failure(&Failure { round, group, cell, test, kind, scope, message })
     }

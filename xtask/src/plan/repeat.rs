@@ -16,7 +16,7 @@ impl Settings {
 
     /// Puts them into `manifest`, without any local path or secret.
     pub fn store_in(&self, manifest: &mut Manifest) -> Result<()> {
-        manifest.settings = self.given()?;
+        manifest.settings = self.without_secrets_in_flags().given()?;
         manifest.settings.values_mut().for_each(scrub_all);
         manifest.arguments = Self::of_run(manifest)?.arguments()?;
         Ok(())

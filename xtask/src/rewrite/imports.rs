@@ -1,6 +1,7 @@
 //! Decides which of a module's imports get a stub, and refuses those whose stub would skip the work.
 
 use anyhow::{Result, bail, ensure};
+use wasmgauge_harness::words::list;
 use wasmparser::{Import, TypeRef};
 
 use super::outline::{self, Outline, WASI, full_name};
@@ -28,7 +29,7 @@ pub fn stubs(user: &Outline, entry: Entry, allowed: bool) -> Result<Vec<String>>
         allowed || functions.is_empty(),
         "it imports {}, and the hosts provide only {WASI}. If such functions may do nothing and return zeros, pass \
          --stub-imports",
-        functions[..functions.len().min(8)].join(", ")
+        list(&functions)
     );
     let globals = user.imports.iter().filter(|import| matches!(import.ty, TypeRef::Global(_)));
     Ok(functions.into_iter().chain(globals.map(full_name)).collect())

@@ -58,6 +58,13 @@ pub fn check_shortage(folder: &Path) -> Result<()> {
 mod tests {
     use super::*;
 
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_disk_without_room_is_the_machines_fault() {
+        assert!(check_shortage(tempfile::tempdir().unwrap().path()).is_ok());
+        assert_eq!(check_shortage(Path::new("/proc")).unwrap_err().to_string(), "the disk that holds /proc is full");
+    }
+
     #[test]
     fn jobs_respect_the_user_the_quota_and_the_memory() {
         let asked = NonZeroUsize::new;

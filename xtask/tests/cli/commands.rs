@@ -104,21 +104,9 @@ fn a_figure_that_the_program_prints_takes_the_place_of_the_clock() {
     let row = with("--reported-time 'took ([0-9]+)' --no-verify").exits(0).row("runtime=wasmtime");
     assert_eq!((number(&row, "slowdown").round(), &*row["nanos"]), (4.0, "2000000000"));
     with("--reported-rate 'Score: ([0-9.]+)' --out blocks").exits(0);
-    with("--reported-rate 'took ([0-9]+)' --no-verify")
-        .exits(1)
-        .says("its figure is in `s`, and that of other runs in `ms`");
-    bench(&place, &["wasmtime"], "--wasm timed.wasm --reported-rate 'took ([0-9]+)' --out other").exits(0);
+    bench(&place, &["wasmtime"], "--wasm timed.wasm --reported-time 'took ([0-9]+)' --out other").exits(0);
     place.run("compare blocks other").exits(2).says("different units");
     with("--reported-time 'Time: ([0-9]+)'").exits(1).says("nothing that matches `Time: ([0-9]+)`");
-}
-
-#[test]
-fn a_program_that_stops_by_the_clock_gets_a_warning() {
-    let place = Place::new();
-    let source = "#include <time.h>\nstatic double now(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); \
-                  return t.tv_sec + t.tv_nsec / 1e9; }\nint main(void) { for (double end = now() + 2; now() < end;) {} }";
-    place.compile("fixed", source);
-    bench(&place, &["wasmtime", "bun"], "--wasm fixed.wasm").exits(0).says("pass --reported-rate");
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn a_library_gets_its_set_up_its_file_and_its_variables_as_native_does() {
     let ran = bench(&place, &obtainable(), more).exits(0);
     assert_eq!(ran.rows().len(), obtainable().len() + 1);
     let ran = ran.says("sum(@my input, 5_000_000_000) returns 4999400000").says("half(0.5, -1) returns 1.75");
-    let ran = ran.says("the input is changed by flip(@my input),");
+    let ran = ran.says("flip(@my input) returns a changed file");
     // On a fast machine, the other calls are named there too.
     assert!(
         ran.err.lines().any(|line| line.contains("half(0.5, -1)") && line.contains("takes so little")),

@@ -1,6 +1,6 @@
-//! A failure stays one, a flood is stopped, and the machine's trouble is not blamed on a runtime.
+//! A failure stays one, a flood is stopped, and a run keeps to its share of the machine.
 
-use crate::common::{Place, cached, obtainable};
+use crate::common::{Place, obtainable};
 
 #[test]
 fn an_exit_status_of_256_is_a_failure() {
@@ -28,38 +28,6 @@ fn a_guest_that_prints_without_end_is_stopped_at_a_stated_limit() {
     place.write("suite/suite.toml", "name = \"flood\"\ntests = [\"*.c\"]\n");
     place.write("suite/flood.c", flood);
     place.run("bench --suite ./suite --runtime wasmtime --variant lime1 --rounds 1").exits(1).says(limit);
-}
-
-#[test]
-fn a_full_disk_or_a_failed_fork_in_a_compiler_ends_the_run_and_blames_no_runtime() {
-    let place = Place::new();
-    for words in ["error: cannot write module.wasmu: No space left on device", "fork: Resource temporarily unavailable"]
-    {
-        place.script("wasmer", &format!("echo '{words}' >&2; exit 1"));
-        let bench = "bench --runtime wasmer@9.0.0=./wasmer --runtime wasmtime --suite mixed --variant lime1 --rounds 1";
-        place.run(bench).exits(1).says("the machine ran out").says(words);
-        assert!(!place.path("runs").exists());
-    }
-}
-
-#[test]
-fn a_secret_stays_out_of_the_run_and_a_warning_says_what_is_stored() {
-    let place = Place::new();
-    place.run("fetch --runtime bun --suite mixed").exits(0);
-    place.script(
-        "bun",
-        &format!(
-            "echo \"using $API_TOKEN\" >&2; exec {} --no-such-flag=1 nothing.js",
-            cached("runtimes/bun-1.3.14-*/package/bin/bun").display()
-        ),
-    );
-    let variables = "--env bun=API_TOKEN=hunter2hunter2 --env wasmtime=LEVEL=7";
-    let bench = format!(
-        "bench --runtime bun=./bun --runtime wasmtime --suite mixed --test sort --variant lime1 --rounds 1 {variables}"
-    );
-    place.run(&format!("{bench} --out run")).exits(0).says("before you publish it");
-    let manifest = place.read("run/manifest.json");
-    assert!(manifest.contains("using <secret") && manifest.contains("LEVEL=7") && !manifest.contains("hunter2"));
 }
 
 #[test]

@@ -7,9 +7,13 @@ mod browsers;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod counting;
+mod equal_work;
 mod explain;
 mod exports;
 mod faults;
+mod file_arguments;
+mod interruptions;
 mod limits;
 mod methods;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
@@ -22,5 +26,9 @@ mod own_module;
 mod own_suite;
 mod projects;
 mod releases;
+mod reported;
 mod resuming;
 mod runtimes;
+mod secrets;
+mod small_modules;
+mod surroundings;

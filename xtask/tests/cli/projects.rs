@@ -189,3 +189,17 @@ fn every_test_of_apps_gives_what_native_gives() {
         families.iter().filter(|row| row["runtime"] == "wasmtime").map(|row| &*row["family"]).collect();
     assert_eq!(names, ["pcre2", "quickjs", "sqlite", "webp", "zlib", "zstd"]);
 }
+
+#[test]
+fn a_header_that_a_library_includes_by_its_absolute_path_is_part_of_its_build() {
+    let place = Place::with(&[Tool::Make]);
+    suite(&place, "s", "[library]\nsource = \"../lib\"\ncommands = [[\"make\"]]\nlink = [\"libit.a\"]");
+    place.write("lib/Makefile", "libit.a: it.o\n\t$(AR) rcs $@ $^\n");
+    place.write("lib/it.c", format!("#include \"{}\"\nint it(void) {{ return SOME; }}", place.path("far.h").display()));
+    place.write("s/test.c", "int it(void);\nint main(void) { printf(\"%d\", it()); }");
+    let built = [1, 2, 1].map(|value| {
+        place.write("far.h", format!("#define SOME {value}"));
+        digest_of_module(&place.run("build --suite ./s --runtime wasmtime --variant lime1").exits(0))
+    });
+    assert!(built[0] != built[1] && built[0] == built[2], "{built:?}");
+}

@@ -33,6 +33,8 @@ fn a_history_can_be_measured_in_shards() {
     place.run("merge part1 part2 --out all").exits(0);
     let rows = place.run("table all --view history --format csv").exits(0).rows();
     assert!(rows.len() == 2 && !rows[1]["change"].is_empty(), "{rows:?}");
+    let repeated = place.run("bench --repeat all").exits(0);
+    assert!(!repeated.err.contains("lacks cells"), "{}", repeated.err);
 }
 
 #[test]

@@ -1,25 +1,16 @@
 //! An interrupted run loses no finished sample, and goes on only as the same experiment.
 
 use std::process::Stdio;
-use std::time::Duration;
 
 use crate::common::{Place, Ran};
 
 const BENCH: &str =
     "bench --runtime wasmtime --suite mixed --variant lime1 --rounds 12 --jobs 1 --out run --format csv";
 
-fn finished_blocks(place: &Place) -> usize {
-    place.read("run/blocks.csv").lines().skip(1).count()
-}
-
 fn interrupt(place: &Place, signal: &str) {
     let mut child = place.command(BENCH).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let before = finished_blocks(place);
-    while finished_blocks(place) < before + 7 {
-        assert!(child.try_wait().unwrap().is_none(), "the run ended too soon");
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    Ran::of(place.program("sh").args(["-c", &format!("kill -{signal} {}", child.id())])).exits(0);
+    place.wait_for_blocks(&mut child, 7);
+    place.signal(&child, signal);
     assert!(!child.wait().unwrap().success());
 }
 
@@ -41,7 +32,7 @@ fn the_same_command_finishes_a_killed_run_and_no_other_does() {
 
     place.run(BENCH).exits(0).says("resuming").row("runtime=wasmtime status=ok tests=5");
     assert!(place.read("run/samples.csv").starts_with(&kept));
-    assert_eq!(finished_blocks(&place), 12 * 5, "no finished test is measured twice");
+    assert_eq!(place.finished_blocks(), 12 * 5, "no finished test is measured twice");
     assert_eq!(place.read("run/failures.csv").lines().count(), 1);
 
     place.run(BENCH).exits(2).says("holds a finished run");
@@ -58,7 +49,7 @@ fn a_full_disk_stops_the_run_and_loses_nothing() {
     place.run("build --runtime wasmtime --suite mixed --variant lime1").exits(0);
     let limited = format!("trap '' XFSZ; ulimit -f 60; exec {} {BENCH}", env!("CARGO_BIN_EXE_wasmgauge"));
     Ran::of(place.program("sh").args(["-c", &limited])).exits(1).says("the same command goes on");
-    assert!((1..60).contains(&finished_blocks(&place)));
+    assert!((1..60).contains(&place.finished_blocks()));
     place.run(BENCH).exits(0).row("runtime=wasmtime status=ok tests=5");
-    assert_eq!(finished_blocks(&place), 12 * 5);
+    assert_eq!(place.finished_blocks(), 12 * 5);
 }

@@ -6,7 +6,7 @@ use wasmgauge_harness::run::FailureKind;
 use wasmgauge_harness::words::thousands;
 
 use super::history::CountedBatch;
-use super::{TestCount, reported_numbers, stubs_called};
+use super::{HostCalls, TestCount, reported_numbers};
 use crate::measure::cell::Limits;
 use crate::measure::samplers::command::Program;
 use crate::precompile::Launch;
@@ -22,7 +22,7 @@ pub struct CommandCount {
     instructions: u64,
     memory_bytes: u64,
     clock_readings: u64,
-    stubs: Vec<usize>,
+    host_calls: HostCalls,
 }
 
 impl CommandCount {
@@ -36,7 +36,7 @@ impl CommandCount {
             instructions: number(if program.has_markers { "marked" } else { "ran" })?,
             memory_bytes: number("memory")?,
             clock_readings: number("readings")?,
-            stubs: stubs_called(&said),
+            host_calls: HostCalls::read(&said, 1),
         })
     }
 
@@ -48,7 +48,7 @@ impl CommandCount {
     /// nothing, and neither does its time, unless it reports a figure of its own.
     pub fn to_count(&self, with_fast_clock: Option<&Self>, program: &Program) -> TestCount {
         let Self { instructions, memory_bytes, .. } = *self;
-        let count = TestCount { stubs: self.stubs.clone(), ..TestCount::default() };
+        let count = TestCount { host_calls: self.host_calls.clone(), ..TestCount::default() };
         let Some(fewer) = with_fast_clock.map(|it| it.instructions).filter(|&fewer| fewer < instructions / 2) else {
             return TestCount { batches: vec![CountedBatch { calls: 1, instructions, memory_bytes }], ..count };
         };

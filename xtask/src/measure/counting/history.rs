@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use wasmgauge_harness::run::FailureKind;
 
-use super::{TestCount, rules, stubs_called};
+use super::{HostCalls, TestCount, rules};
 use crate::measure::cell::Limits;
 use crate::measure::protocol::{Connection, Printed};
 use crate::measure::samplers::lockstep::{EMPTY_TEST, SelectedTest};
@@ -47,7 +47,7 @@ pub struct CallHistory {
     pub(super) changed_result: Option<String>,
     /// The words for the failure of a call other than the first.
     pub(super) breakdown: Option<String>,
-    stubs: Vec<usize>,
+    host_calls: HostCalls,
 }
 
 /// A process of the counting copy.
@@ -109,16 +109,16 @@ impl CallHistory {
         let ending = Fault::catch(recorder.make_warm_calls())?;
 
         let Recorder { guest, mut history, first_result, .. } = recorder;
+        let sound_calls = guest.connection.usage_of(&test.word).calls;
         match ending {
             Err(fault) if fault.kind == FailureKind::Timeout => return Err(fault.into()),
             Err(fault) => {
-                let sound_calls = guest.connection.usage_of(&test.word).calls;
                 history.breakdown = Some(format!("it worked up to call {sound_calls}, and then {fault}"));
             }
             Ok(()) => {}
         }
         history.result = first_result.map(|(_, result)| digest_of(&result));
-        history.stubs = stubs_called(&guest.connection.standard_error()?);
+        history.host_calls = HostCalls::read(&guest.connection.standard_error()?, sound_calls);
         Ok(history)
     }
 
@@ -131,7 +131,7 @@ impl CallHistory {
         TestCount {
             first: Some(self.first),
             batches: self.batches.clone(),
-            stubs: self.stubs.clone(),
+            host_calls: self.host_calls.clone(),
             refusal: rules::refusal(self, test),
             needs_own_process: false,
         }
@@ -148,10 +148,14 @@ impl CallHistory {
 
 impl Recorder<'_> {
     fn make_warm_calls(&mut self) -> Result<()> {
-        let (started, mut calls_by_end_of_stage) = (Instant::now(), 2);
+        let (mut started, mut calls_by_end_of_stage) = (Instant::now(), 2);
         loop {
             while self.history.calls() < calls_by_end_of_stage {
                 self.history.batches.push(self.guest.run(self.test, calls_by_end_of_stage.div_ceil(BATCHES))?);
+                // A suspension must not cut the history short.
+                if self.guest.connection.was_suspended() {
+                    started = Instant::now();
+                }
                 if rules::has_leaked_enough(&self.history) {
                     return Ok(());
                 }

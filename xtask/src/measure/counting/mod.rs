@@ -14,7 +14,9 @@ pub mod neighbours;
 mod rules;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use wasmgauge_harness::run::{Count, Sample};
 use wasmgauge_harness::{Amount, Measure, Warning};
 
@@ -35,12 +37,31 @@ pub struct TestCount {
     first: Option<u64>,
     /// The later calls, in order.
     batches: Vec<CountedBatch>,
-    /// The stubs that it called, by their place among the module's.
-    pub stubs: Vec<usize>,
+    pub host_calls: HostCalls,
     /// Why it cannot be timed.
     pub refusal: Option<Fault>,
     /// Whether other tests in its process change its work.
     pub needs_own_process: bool,
+}
+
+/// What the timed work asked of its host.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct HostCalls {
+    /// The stubs that it called, by their place among the module's.
+    pub stubs: Vec<usize>,
+    /// How long it asked to sleep, in one call.
+    pub sleep: Duration,
+}
+
+impl HostCalls {
+    /// From what a counting copy printed on standard error in this many `calls`.
+    fn read(standard_error: &str, calls: u64) -> Self {
+        let slept = reported_numbers("slept", standard_error).fold(0, u64::saturating_add);
+        Self {
+            stubs: reported_numbers("stub", standard_error).map(|number| number as usize).collect(),
+            sleep: Duration::from_nanos(slept / calls.max(1)),
+        }
+    }
 }
 
 impl BuildCounts {
@@ -132,8 +153,4 @@ pub fn warning_of_uncounted(cells: &[ReadyCell], works: impl Fn(&ReadyCell, &str
 pub fn reported_numbers<'a>(name: &str, standard_error: &'a str) -> impl Iterator<Item = u64> + use<'a> {
     let start = format!("@wg {name} ");
     standard_error.lines().filter_map(move |line| line.strip_prefix(&start)?.parse().ok())
-}
-
-fn stubs_called(standard_error: &str) -> Vec<usize> {
-    reported_numbers("stub", standard_error).map(|number| number as usize).collect()
 }

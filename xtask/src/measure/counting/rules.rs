@@ -32,11 +32,15 @@ const FOR_VARYING: Enough =
     Enough { instructions: 500_000_000, least_calls: 64, calls: 1 << 20, time: Duration::from_secs(20) };
 /// A collector's heap can grow for a long time before it levels off.
 const FOR_SEEMING_LEAK: Enough = Enough { instructions: 2_000_000_000, calls: 1 << 22, ..FOR_VARYING };
-/// Calls that are too long to make 64 of end here.
+/// Calls that are too long to make 64 of end here, after at least this many. Fewer could show a trend by chance.
 const MOST_INSTRUCTIONS: u64 = 10_000_000_000;
+const LEAST_LONG_CALLS: u64 = 8;
 
 /// A trend is drift if it has moved the work by this factor.
 const DRIFT: f64 = 1.05;
+/// Work has collapsed, as onto an error path, if every late call does less than this share of every early one.
+const COLLAPSE: f64 = 0.25;
+const EARLY_CALLS: usize = 4;
 /// A memory seems to leak when it is over twice its size after call 2, plus this.
 const LEAK_MARGIN_BYTES: u64 = 16 << 20;
 /// A memory that has grown by this much beyond that limit leaks for sure.
@@ -54,7 +58,7 @@ pub(super) fn has_seen_enough(history: &CallHistory, time: Duration) -> bool {
     };
     let (instructions, calls) = (history.instructions(), history.calls());
     (instructions >= enough.instructions && calls >= enough.least_calls)
-        || (instructions >= MOST_INSTRUCTIONS && calls >= 4)
+        || (instructions >= MOST_INSTRUCTIONS && calls >= LEAST_LONG_CALLS)
         || calls >= enough.calls
         || time >= enough.time
 }
@@ -92,10 +96,11 @@ fn numbered(history: &CallHistory) -> impl Iterator<Item = (u64, &CountedBatch)>
     history.batches.iter().scan(0, |calls, batch| Some((std::mem::replace(calls, *calls + batch.calls), batch)))
 }
 
-/// The instructions of a call in the first quarter of the calls and in the last, if they drift.
+/// The instructions of an early call and of a late one, if they drift or [`COLLAPSE`].
 ///
 /// They grow if each quarter's lightest batch is heavier than that of the quarter before, and the last one is [`DRIFT`]
-/// over the first quarter's mean. They shrink in the mirror image of that.
+/// over the first quarter's mean. They shrink in the mirror image of that. With under 64 calls, each single call must
+/// follow the trend.
 fn drift(history: &CallHistory) -> Option<(f64, f64)> {
     let (mut quarters, calls) = ([const { Vec::<&CountedBatch>::new() }; 4], history.calls());
     numbered(history).for_each(|(before, batch)| quarters[(4 * before / calls) as usize].push(batch));
@@ -107,9 +112,14 @@ fn drift(history: &CallHistory) -> Option<(f64, f64)> {
         quarter.iter().map(|it| it.instructions as f64).sum::<f64>()
             / quarter.iter().map(|it| it.calls as f64).sum::<f64>()
     });
-    let grows = lightest.is_sorted_by(|a, b| a < b) && lightest[3] > DRIFT * first;
-    let shrinks = heaviest.is_sorted_by(|a, b| a > b) && DRIFT * heaviest[3] < first;
-    (grows || shrinks).then_some((first, last))
+    let each = history.batches.iter().map(CountedBatch::per_call);
+    let is_sure = |follows: fn(&f64, &f64) -> bool| {
+        calls >= FOR_VARYING.least_calls || (calls >= LEAST_LONG_CALLS && each.clone().is_sorted_by(follows))
+    };
+    let grows = lightest.is_sorted_by(|a, b| a < b) && lightest[3] > DRIFT * first && is_sure(|a, b| a < b);
+    let shrinks = heaviest.is_sorted_by(|a, b| a > b) && DRIFT * heaviest[3] < first && is_sure(|a, b| a > b);
+    let early = each.take(EARLY_CALLS).reduce(f64::min)?;
+    (heaviest[3] < COLLAPSE * early).then_some((early, last)).or((grows || shrinks).then_some((first, last)))
 }
 
 /// Why the test cannot be timed, if it cannot.
@@ -210,6 +220,7 @@ mod tests {
     fn a_trend_in_either_direction_is_drift_and_endless_growth_is_a_leak() {
         assert_eq!(verdict(|call| (10_000 + call, 4)), Some(FailureKind::Drift));
         assert_eq!(verdict(|call| (10_000 - call, 4)), Some(FailureKind::Drift));
+        assert_eq!(verdict(|call| (if call < 99 { 50_000 } else { 200 }, 4)), Some(FailureKind::Drift));
         assert_eq!(verdict(|call| (100_000 + call, 4)), None);
         assert_eq!(verdict(|call| (1000, 4 + call / 40)), Some(FailureKind::Leak));
     }

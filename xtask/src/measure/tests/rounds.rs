@@ -19,7 +19,7 @@ fn starts(script: &Script, cell: &str) -> usize {
 }
 
 #[test]
-fn a_fault_costs_one_test_of_one_cell_and_a_new_guest() {
+fn a_fault_that_repeats_costs_one_test_of_one_cell() {
     let (mut script, first_test) = (script(), OnceLock::new());
     script.mischief = Box::new(move |step, cell, test| {
         ensure!(
@@ -30,8 +30,28 @@ fn a_fault_costs_one_test_of_one_cell_and_a_new_guest() {
     });
     let measured = script.measure();
     assert_eq!([measured.get("mild", "tests"), measured.get("touchy", "tests")], ["7", "8"]);
-    assert_eq!(measured.run.failures.len(), 1, "a test that has failed is not tried again");
-    assert_eq!((starts(&script, "mild"), starts(&script, "touchy")), (7, 6));
+    assert_eq!(measured.run.failures.len(), 2, "a test that has failed twice is not tried again");
+    assert!((7..=8).contains(&starts(&script, "mild")) && starts(&script, "touchy") == 6);
+}
+
+#[test]
+fn a_crash_that_does_not_repeat_costs_one_round_and_a_wrong_output_the_whole_test() {
+    for (kind, tests, status) in [(FailureKind::Crash, "8", "ok"), (FailureKind::Output, "7", "partial")] {
+        let (mut script, turns) = (script(), AtomicU32::new(0));
+        script.mischief = Box::new(move |step, cell, _| {
+            ensure!(
+                (step, cell) != ("turn", "mild") || turns.fetch_add(1, Ordering::Relaxed) != 101,
+                Fault::new(kind, "boom")
+            );
+            Ok(())
+        });
+        let measured = script.measure();
+        assert_eq!([measured.get("mild", "tests"), measured.get("mild", "status")], [tests, status]);
+        let [failure] = &measured.run.failures[..] else { panic!("{:?}", measured.run.failures) };
+        let block =
+            measured.run.blocks.iter().find(|it| (it.round, &it.test) == (failure.round, &failure.test)).unwrap();
+        assert!(block.samples.iter().all(|sample| sample.cell != "mild"));
+    }
 }
 
 #[test]
@@ -43,7 +63,7 @@ fn a_guest_that_never_starts_is_given_up() {
     });
     let measured = script.measure();
     assert_eq!([measured.get("mild", "status"), measured.get("touchy", "status")], ["failed", "ok"]);
-    assert_eq!(starts(&script, "mild"), 3);
+    assert_eq!(starts(&script, "mild"), 2 * 3);
 }
 
 #[test]

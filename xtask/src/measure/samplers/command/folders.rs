@@ -19,6 +19,8 @@ const MAX_BYTES: u64 = 16 << 30;
 pub struct FolderCopies {
     /// Stands for the guest's `/`, and is native's working folder.
     root: tempfile::TempDir,
+    /// Holds a spare copy of each file that a process has changed, so that its original is not needed again.
+    spares: tempfile::TempDir,
     /// What it must hold, by path from the root. A folder comes before what is in it.
     items: BTreeMap<PathBuf, Item>,
     /// The state of each item's copy when that was made.
@@ -56,7 +58,7 @@ fn from_root(guest_path: &str) -> &Path {
 pub fn list(mounts: &[(PathBuf, String)]) -> Result<BTreeMap<PathBuf, Item>> {
     let (mut items, mut total_bytes) = (BTreeMap::new(), 0);
     for (folder, guest_path) in mounts {
-        items.extend(from_root(guest_path).ancestors().map(|above| (above.to_owned(), Item::Folder)));
+        items.insert(from_root(guest_path).to_owned(), Item::Folder);
         let entries = WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|it| !tree::is_ours(it.path()));
         for entry in entries.flatten() {
             let Some(item) = Item::of(&entry, folder) else { continue };
@@ -69,6 +71,9 @@ pub fn list(mounts: &[(PathBuf, String)]) -> Result<BTreeMap<PathBuf, Item>> {
             );
         }
     }
+    // Where one mount has a link and another a folder, the folder wins. Nothing may ever be made through a link.
+    let above: BTreeSet<PathBuf> = items.keys().flat_map(|path| path.ancestors().skip(1)).map(Path::to_owned).collect();
+    items.extend(above.into_iter().map(|folder| (folder, Item::Folder)));
     items.remove(Path::new(""));
     Ok(items)
 }
@@ -95,6 +100,17 @@ impl Item {
         }
     }
 
+    /// Makes `spare` the original of a file, unless it is that already.
+    fn keep_spare(&mut self, spare: PathBuf) -> Result<()> {
+        if matches!(self, Self::File { .. }) && !spare.exists() {
+            self.make(&spare)?;
+        }
+        if let Self::File { original, .. } = self {
+            *original = spare;
+        }
+        Ok(())
+    }
+
     fn make(&self, path: &Path) -> Result<()> {
         match self {
             Self::Folder => fs::create_dir(path)?,
@@ -114,18 +130,26 @@ impl Item {
 impl FolderCopies {
     /// `mounts` are the user's folders, each with its absolute name in the guest.
     pub fn new(mounts: &[(PathBuf, String)], cache: &Cache) -> Result<Self> {
-        let mut copies =
-            Self { root: cache.scratch()?, items: list(mounts)?, made: BTreeMap::new(), digest: String::new() };
+        let mut copies = Self {
+            root: cache.scratch()?,
+            spares: cache.scratch()?,
+            items: list(mounts)?,
+            made: BTreeMap::new(),
+            digest: String::new(),
+        };
         copies.put_back()?;
         let mut parts = Vec::new();
         for (path, _) in copies.items.iter().filter(|(_, item)| matches!(item, Item::File { .. })) {
             parts.extend([path.to_string_lossy().into_owned(), digest::of_file(&copies.root().join(path))?]);
         }
         copies.digest = digest::of_parts(parts);
-        // Native may also need what else is in the user's working folder, as a script may need the program beside it.
-        if mounts.iter().all(|(_, guest_path)| guest_path != "/") {
-            for entry in fs::read_dir(std::env::current_dir()?)?.flatten() {
-                copies.items.entry(entry.file_name().into()).or_insert(Item::Link { target: entry.path() });
+        // Native may also need what lies beside the folders, as a script may need the program that it starts.
+        let is_mounted =
+            |folder: &&Path| mounts.iter().any(|(_, guest_path)| folder.starts_with(from_root(guest_path)));
+        let above = mounts.iter().flat_map(|(_, guest_path)| from_root(guest_path).ancestors());
+        for folder in above.filter(|folder| !is_mounted(folder)) {
+            for entry in fs::read_dir(std::env::current_dir()?.join(folder)).into_iter().flatten().flatten() {
+                copies.items.entry(folder.join(entry.file_name())).or_insert(Item::Link { target: entry.path() });
             }
         }
         Ok(copies)
@@ -155,7 +179,11 @@ impl FolderCopies {
                 fs::remove_file(entry.path())?;
             }
         }
-        for (path, item) in self.items.iter().filter(|(path, _)| !intact.contains(*path)) {
+        for (number, (path, item)) in self.items.iter_mut().enumerate().filter(|(_, (path, _))| !intact.contains(*path))
+        {
+            if self.made.contains_key(path) {
+                item.keep_spare(self.spares.path().join(number.to_string()))?;
+            }
             item.make(&root.join(path))?;
             self.made.insert(path.clone(), State::of(&root.join(path).symlink_metadata()?));
         }

@@ -28,17 +28,22 @@ static NUMBER: LazyLock<Regex> =
 static MORE_AFTER: LazyLock<Regex> = LazyLock::new(|| constant(r"^(?:\.|[eE][-+]?|(?<separator>[,:]))?[0-9]"));
 static MORE_BEFORE: LazyLock<Regex> = LazyLock::new(|| constant(r"(?:\.|[0-9](?:[eE][-+]?|(?<separator>[,:]))?)$"));
 /// The unit that follows a number, perhaps in brackets.
-static UNIT_AFTER: LazyLock<Regex> = LazyLock::new(|| constant(r"^\.?\s*[(\[]?([^\s0-9.,;:|()\[\]]+)"));
+static UNIT_AFTER: LazyLock<Regex> =
+    LazyLock::new(|| constant(r"^\.?\s*[(\[]?([^\s0-9.,;:|()\[\]]+(?:(?:\s/\s|\sper\s)[^\W\d]+)?)"));
+/// Another way to write the slash of a unit.
+static PER: LazyLock<Regex> = LazyLock::new(|| constant(r"\s(?:/|per)\s"));
 /// The last word before a number, unless that belongs to an earlier number.
 static UNIT_BEFORE: LazyLock<Regex> =
     LazyLock::new(|| constant(r"(?:^\s*|[^0-9\s]\s+|[(\[_])([^\s0-9(\[_:=)\]]+)[)\]:=\s]*$"));
 /// The two parts of a time such as `1m 30s`.
 static TWO_PARTS: LazyLock<Regex> = LazyLock::new(|| {
-    constant(r"^(?<whole>[0-9]+)\s?(?<larger>[^\W\d]+)(?<gap>\s?)(?<rest>[0-9.]+)\s?(?<smaller>[^\W\d]*)")
+    constant(
+        r"^(?<whole>[0-9]+)\s?(?<larger>[^\W\d]+)(?<gap>[,+]?\s?(?:and\s|\+\s)?)(?<rest>[0-9][0-9.]*)\s?(?<smaller>[^\W\d]*)",
+    )
 });
 /// A word, which may have digits in it, or a number with the word after it.
 static WORD_OR_NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| constant(r"(?<word>[^\W\d][\w/]*)|[0-9](?:[0-9.,]|[eE][-+]?[0-9])*\s?(?<after>[^\W\d][\w/]*)?"));
+    LazyLock::new(|| constant(r"(?<word>[^\W\d][\w/]*)|[0-9](?:(?:[.,]|[eE][-+]?)?[0-9])*\s?(?<after>[^\W\d][\w/]*)?"));
 
 /// What one process printed of its own speed.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +52,7 @@ pub struct Figure {
     pub amount: Amount,
     /// Its measure and its unit.
     pub timing: Timing,
-    /// The words on its line, without numbers, its own unit, and the known units of other numbers.
+    /// The words on its line, without numbers and without its own unit.
     words: String,
 }
 
@@ -83,14 +88,15 @@ pub fn read(Reported { pattern, is_rate: wants_rate }: &Reported, printed: &str)
     let Some(number) = number.filter(|_| !is_part_of_time(line, place.start)) else { bail!(unreadable(line)) };
 
     let place_of_unit = place_of_unit(line, &place);
-    let unit = place_of_unit.clone().map(|place| &line[place]);
+    let unit = place_of_unit.clone().map(|place| with_slash(&line[place]));
+    let unit = unit.as_deref();
     if let Some(unit) = unit.filter(|unit| is_rate(unit) == Some(!wants_rate)) {
         let (kind, flag) = if *wants_rate { ("a time", "--reported-time") } else { ("a rate", "--reported-rate") };
         bail!(fault(format!("its figure is in `{unit}`, which is {kind}: pass {flag} instead")));
     }
-    let Range { start, end } = place_of_unit.unwrap_or_default();
-    let (stated, words) =
-        (unit.map(scrub::quoted), scrub::quoted(&words_of(&format!("{}|{}", &line[..start], &line[end..]))));
+    let (Range { start, end }, is_understood) = (place_of_unit.unwrap_or_default(), unit.and_then(is_rate).is_some());
+    let words = scrub::quoted(&words_of(&format!("{}|{}", &line[..start], &line[end..]), is_understood));
+    let stated = unit.map(scrub::quoted);
     let label = Some(format!("{words:.200}"));
     let (measure, amount, unit, label) = match unit.and_then(time_in) {
         _ if *wants_rate => (Measure::Rate, number, stated, label),
@@ -132,12 +138,17 @@ fn find<'a>(pattern: &Regex, printed: &'a str) -> Result<(&'a str, Range<usize>)
     Ok((line, start - line_start..end - line_start))
 }
 
-/// The unit of the `number` in `line` is the word after it, or else a known unit before it.
+fn with_slash(unit: &str) -> String {
+    PER.replace(unit, "/").into_owned()
+}
+
+/// The unit of the `number` in `line` is a known unit after it or before it, or else the word after it.
 fn place_of_unit(line: &str, number: &Range<usize>) -> Option<Range<usize>> {
     let after = UNIT_AFTER.captures(&line[number.end..]).and_then(|found| found.get(1));
-    let before = UNIT_BEFORE.captures(&line[..number.start]).and_then(|found| found.get(1));
-    let before = before.filter(|word| is_rate(word.as_str()).is_some()).map(|word| word.range());
-    after.map(|word| number.end + word.start()..number.end + word.end()).or(before)
+    let after = after.map(|word| number.end + word.start()..number.end + word.end());
+    let before = UNIT_BEFORE.captures(&line[..number.start]).and_then(|found| Some(found.get(1)?.range()));
+    let is_known = |place: &Range<usize>| is_rate(&with_slash(&line[place.clone()])).is_some();
+    [after.clone(), before].into_iter().flatten().find(is_known).or(after)
 }
 
 /// Whether the number that starts at `place` is one of the two parts of a time, as in `1m 30s` or `1s 950ms`.
@@ -152,10 +163,14 @@ fn is_part_of_time(line: &str, place: usize) -> bool {
     })
 }
 
-/// The words of `line`, without those that have a digit in them, as a checksum has, and without a number's known unit.
-fn words_of(line: &str) -> String {
+/// The words of `line`, without those that have a digit in them, as a checksum has.
+///
+/// If the figure has a unit that `is_understood`, other numbers may change theirs. If not, theirs may be its own, as in
+/// `900 ± 3 ms`.
+fn words_of(line: &str, is_understood: bool) -> String {
     let words = WORD_OR_NUMBER.captures_iter(line).filter_map(|found| {
-        let word = found.name("word").or(found.name("after").filter(|it| is_rate(it.as_str()).is_none()))?;
+        let word =
+            found.name("word").or(found.name("after").filter(|it| !is_understood || is_rate(it.as_str()).is_none()))?;
         Some(word.as_str()).filter(|word| !word.contains(|it: char| it.is_ascii_digit()))
     });
     words.collect::<Vec<_>>().join(" ")
@@ -214,6 +229,7 @@ mod tests {
             ("millis = 900", "ticks = 2"),
             ("= 900 milli seconds", "= 900 milli fortnights"),
             ("loop,=900,ms", "loop,=2,s"),
+            ("= 900 ± 3 ms", "= 2 ± 1 s"),
             ("= 9 {ms}", "= 9 {s}"),
             ("in ms, run 1 = 9", "in s, run 1 = 9"),
         ] {
@@ -237,6 +253,10 @@ mod tests {
             ("([0-9.]+) ms", "took 1,234.5 ms", "only a part of a number"),
             ("([0-9.]+)s", "took 1m30.5s", "not one number"),
             ("([0-9.]+) s", "took 1 min 30 s", "not one number"),
+            ("([0-9]+) seconds", "took 1 minute, 30 seconds", "not one number"),
+            ("([0-9]+)", "900 ops per second", "pass --reported-rate"),
+            ("([0-9]+)", "900 MB / s", "pass --reported-rate"),
+            (": ([0-9]+)", "ops/s: 900 (best of 3)", "pass --reported-rate"),
             ("took ([0-9]+)", "took 1s 950ms", "not one number"),
             ("([0-9]+)", "900 ops/s", "which is a rate: pass --reported-rate"),
             ("([0-9]+)", "ops/s: 900", "which is a rate: pass --reported-rate"),

@@ -176,7 +176,10 @@ impl<'a> OwnBuilds<'a> {
         let imports: BTreeSet<String> = self.variants.iter().flat_map(|it| it.stubs.clone()).collect();
         let called_in = |cell: &ReadyCell| {
             let (stubs, counts) = (&self.find(&cell.variant).ok()?.1.stubs, &cell.counts.0);
-            let numbers = counts.values().map(|count| Some(&count.as_ref().ok()?.stubs)).collect::<Option<Vec<_>>>()?;
+            let numbers = counts
+                .values()
+                .map(|count| Some(&count.as_ref().ok()?.host_calls.stubs))
+                .collect::<Option<Vec<_>>>()?;
             let names = numbers.into_iter().flatten().filter_map(|&number| stubs.get(number).cloned());
             (!counts.is_empty()).then(|| names.collect::<Vec<_>>())
         };
