@@ -14,6 +14,8 @@ use super::renumber::Renumbering;
 /// The indices that counting code refers to in the linked module.
 pub(super) struct Counter {
     global: u32,
+    /// The code that adds each short length. A large module has millions of pieces, so it is encoded only once.
+    short_additions: Vec<Vec<u8>>,
     /// The functions that weigh a length in bytes, and in elements. The first of each takes an `i32`, the second an `i64`.
     weigh_bytes: [u32; 2],
     weigh_elements: [u32; 2],
@@ -27,8 +29,10 @@ impl Counter {
     pub fn new(user: &Outline, added: &Outline, of_added: &Renumbering) -> Result<Option<Self>> {
         let Some(global) = added.exports.iter().find(|export| export.name == "instructions") else { return Ok(None) };
         let function = |name| added.exported_function(name).map(|index| of_added.function(index)).context(name);
+        let global = of_added.global(global.index);
         Ok(Some(Self {
-            global: of_added.global(global.index),
+            global,
+            short_additions: (0..64).map(|length| addition(global, length)).collect(),
             weigh_bytes: [function("weigh i32 bytes")?, function("weigh i64 bytes")?],
             weigh_elements: [function("weigh i32 elements")?, function("weigh i64 elements")?],
             wide_memories: user.all_memories().iter().map(|memory| memory.memory64).collect(),
@@ -37,12 +41,15 @@ impl Counter {
     }
 
     /// Takes `operator` into the current piece, which has `length` instructions so far. Writes what must come before it.
-    pub fn before(&self, operator: &Operator, length: &mut i64, code: &mut Vec<u8>) {
+    pub fn before(&self, operator: &Operator, length: &mut usize, code: &mut Vec<u8>) {
         let (is_counted, ends_piece) = role_of(operator);
-        *length += i64::from(is_counted);
+        *length += usize::from(is_counted);
         if ends_piece && *length > 0 {
-            let mut add = InstructionSink::new(code);
-            add.global_get(self.global).i64_const(std::mem::take(length)).i64_add().global_set(self.global);
+            match self.short_additions.get(*length) {
+                Some(addition) => code.extend_from_slice(addition),
+                None => code.extend(addition(self.global, *length)),
+            }
+            *length = 0;
         } else if let Some(weigh) = self.weigher_of(operator) {
             InstructionSink::new(code).call(weigh);
         }
@@ -71,6 +78,13 @@ impl Counter {
         };
         Some(functions[usize::from(is_wide)])
     }
+}
+
+/// The code that adds `length` to the count.
+fn addition(global: u32, length: usize) -> Vec<u8> {
+    let mut code = Vec::new();
+    InstructionSink::new(&mut code).global_get(global).i64_const(length as i64).i64_add().global_set(global);
+    code
 }
 
 /// Whether an instruction is counted, and whether it ends a piece.

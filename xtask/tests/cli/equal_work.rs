@@ -75,19 +75,13 @@ fn one_export_cannot_change_the_work_of_another() {
     let text = r#"(global $steps (mut i32) (i32.const 100000))
       (func (export "read") (result i32) (call $work (global.get $steps)) (i32.const 1))
       (func (export "plain") (result i32) (call $work (i32.const 100000)) (i32.const 1))
-      (func (export "shrink") (result i32) (global.set $steps (i32.const 1000)) (call $work (i32.const 1000)) (i32.const 1))"#;
+      (func (export "shrink") (param i32) (result i32) (global.set $steps (i32.const 1000)) (call $work (i32.const 1000)) (i32.const 1))"#;
     place.write("m.wat", with_work(text));
-    let more = flags("invoke", &["read", "plain", "shrink"]);
-    place
-        .run(&format!("bench --runtime wasmtime --wasm m.wat {more} --rounds 12 --seed 1 --out run --strict"))
-        .exits(0);
-    let samples = place.read("run/samples.csv");
-    let shortest = |test: &str| {
-        let rows = csv::Reader::from_reader(samples.as_bytes()).into_deserialize::<crate::common::Row>().flatten();
-        let timed = rows.filter(|row| row["test"] == test && row["measure"] == "time");
-        timed.map(|row| number(&row, "value") / number(&row, "iterations")).fold(f64::INFINITY, f64::min)
-    };
-    assert!(shortest("read") > shortest("plain") / 10.0 && shortest("plain").is_finite());
+    // In most orders, one of these comes before `read`.
+    let more = flags("invoke", &["read", "plain", "'shrink(1)'", "'shrink(2)'", "'shrink(3)'", "'shrink(4)'"]);
+    place.run(&format!("bench --runtime wasmtime --wasm m.wat {more} --seed 1 --out run --strict")).exits(0);
+    let nanos = |test: &str| number(&place.view("tests").row(&format!("test={test}")), "nanos");
+    assert!(nanos("read") > nanos("plain") / 10.0);
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn a_file_that_the_callee_changes_is_put_back_on_every_runtime() {
         "m.wat",
         with_work(&format!(r#"{FIRST} (func (export "malloc") (param i32) (result i32) (i32.const 4096))"#)),
     );
-    let more = "--wasm m.wat --invoke 'first(@a, 97)' --invoke 'first(@b, 98)' --strict";
+    let more = "--wasm m.wat --alloc malloc --invoke 'first(@a, 97)' --invoke 'first(@b, 98)' --strict";
     place.bench(&format!("{} {more}", flags("runtime", &obtainable()))).exits(0).says("returns 97, a changed file");
 }
 
@@ -78,7 +78,7 @@ fn free_names_who_releases_each_copy_and_none_of_that_is_counted() {
       (func (export "release") (param i32 i32) (if (i32.ne (local.get 1) (i32.const 3)) (then (unreachable))) (call $give_back))"#;
     place.write("m.wat", with_work(&format!("{FIRST} {ONE_BLOCK} {allocator}")));
     place
-        .bench("--wasm m.wat --invoke 'consume(@a, 97)'")
+        .bench("--wasm m.wat --alloc malloc --invoke 'consume(@a, 97)'")
         .exits(1)
         .says("it worked up to call 1")
         .says("--free callee");

@@ -61,7 +61,10 @@ pub fn run(cells: &[ReadyCell], tests: &[SelectedTest], limits: Limits) -> Resul
         let outcomes = parallel::map(not_yet_run, |known| {
             known.time_of_empty_call = time_of_empty_call;
             known.failure = Fault::catch(observe(known, cell, limits))?.err();
-            if known.failure.is_none() && known.reason_to_exclude.is_none() && known.time < SHORT.into() {
+            // A JIT's optimized code can be slower than its first, which looks like drift. A count is better evidence.
+            let can_tell =
+                known.time < SHORT.into() && !(cell.jit && cell.counts.of(&known.selected.test.name).is_some());
+            if known.failure.is_none() && known.reason_to_exclude.is_none() && can_tell {
                 known.reason_to_exclude =
                     Fault::catch(drift::find(known.word(), cell, limits, tests.len()))?.ok().flatten();
             }
