@@ -47,11 +47,14 @@ pub struct Counter<'a> {
     step: OnceLock<ProgressBar>,
 }
 
+/// Starts a counting copy with a command, and reads an answer from it.
+type Ask<'a, Answer> = Box<dyn Fn(&Launch) -> Result<Answer> + Sync + 'a>;
+
 /// Something to find out with a process of a counting copy.
 struct Question<'a, Answer> {
     /// All that the answer depends on, besides the copy.
     key: String,
-    ask: Box<dyn Fn(&Launch) -> Result<Answer> + Sync + 'a>,
+    ask: Ask<'a, Answer>,
     /// An answer that is not certain is not kept, and the next runtime is asked too.
     is_certain: fn(&Answer) -> bool,
 }

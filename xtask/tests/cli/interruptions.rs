@@ -77,7 +77,11 @@ fn a_sleep_never_reads_shorter_than_it_was_beside_busy_processes() {
     let is_done = std::sync::atomic::AtomicBool::new(false);
     let ran = std::thread::scope(|scope| {
         for _ in 0..2 * std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| while !is_done.load(std::sync::atomic::Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !is_done.load(std::sync::atomic::Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let ran = place.bench(&settings);
         is_done.store(true, std::sync::atomic::Ordering::Relaxed);
