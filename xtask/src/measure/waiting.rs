@@ -69,3 +69,28 @@ impl<'a> CoreMonitor<'a> {
         false
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use wasmgauge_harness::Ratio;
+    use wasmgauge_harness::run::Parameters;
+
+    use super::*;
+    use crate::measure::probe::RealProbe;
+
+    #[test]
+    fn a_real_core_that_never_seems_quiet_is_waited_for_as_long_as_the_budget_lasts() {
+        let unreachable = Ratio(1e-12);
+        let idle = IdleValue::new(Some(unreachable), unreachable, Parameters::default());
+        let budget = LONGEST_WAIT + Duration::from_millis(50);
+        let mut monitor = CoreMonitor::new(Some(&RealProbe), &idle, budget);
+        let since = Instant::now();
+        // Each wait lasts its longest, or uses up the budget.
+        assert!(!monitor.wait_briefly(1) && !monitor.wait_briefly(1));
+        let lost = monitor.lost();
+        assert!((budget..=since.elapsed()).contains(&lost), "{lost:?}");
+        assert!(!monitor.wait_briefly(1) && monitor.lost() == lost, "with no budget left, it does not wait");
+    }
+}
