@@ -6,7 +6,7 @@ use super::core_state::{CoreState, mean_allowance};
 use super::measures::{self, MeasureResult};
 use super::reason::Reason;
 use super::round_values::MeasuredCell;
-use super::test_result::TestResult;
+use super::test_result::{RoundValues, TestResult};
 use crate::measure::Measure;
 use crate::quantity::{Amount, Estimate, Ratio};
 use crate::run::{Cell, Manifest, Method, ModuleSample, Parameters, Role, Status, Test, TimeSource};
@@ -74,6 +74,8 @@ impl CellResult {
         if core == Some(CoreState::Quiet) {
             results.iter_mut().filter(|result| result.quiet.is_some()).for_each(|result| result.core = core);
         }
+        RoundValues::share_variances(results.iter_mut().map(|result| &mut result.all));
+        RoundValues::share_variances(results.iter_mut().filter_map(|result| result.quiet.as_mut()));
         // A test with one round borrows the pooled variance, but only where that is to be expected: the plan gives some
         // test one round, or the probe was read and only one may be quiet. Elsewhere rounds were lost, and there is no
         // interval.
@@ -130,7 +132,10 @@ impl CellResult {
 
     /// The mean of the tests' ratios, with an interval that allows for what changes between runs.
     fn paired_slowdown(&self, results: &[&TestResult]) -> Option<LogMean> {
-        let mean = LogMean::of(results.iter().map(|result| &result.values().ratios[..]), self.pooled_variance)?;
+        let mean = match results {
+            [only] => only.values().mean_ratio(self.pooled_variance)?,
+            _ => LogMean::of(results.iter().map(|result| &result.values().ratios[..]), self.pooled_variance)?,
+        };
         // The control runs native's own code, which a neighbour slows exactly as much. So it gets no allowance.
         if self.is_control() {
             return Some(mean);

@@ -25,12 +25,12 @@ pub(crate) enum Basis {
 }
 
 impl Basis {
-    fn series(self, values: &RoundValues) -> &Series {
-        match self {
-            Self::OneRun | Self::Slowdowns => &values.ratios,
+    fn series<'a>(self, tests: &[&'a RoundValues]) -> impl Iterator<Item = &'a Series> {
+        tests.iter().map(move |values| match self {
+            Self::OneRun | Self::Slowdowns => &values.ratios[..],
             Self::TimesInYardsticks => &values.times_in_yardsticks,
             Self::Times => &values.times,
-        }
+        })
     }
 }
 
@@ -116,27 +116,32 @@ impl CellResult {
         let (mut of_base, mut own, mut states) = (Vec::new(), Vec::new(), Vec::new());
         for (before, after) in pairs {
             let state = self.common_state(base, before.core, after.core);
-            of_base.push(basis.series(before.values_for(state)));
-            own.push(basis.series(after.values_for(state)));
+            of_base.push(before.values_for(state));
+            own.push(after.values_for(state));
             states.push(state);
         }
         let pooled = base.pooled_variance.zip(self.pooled_variance).map(|(a, b)| a.midpoint(b));
         let took_turns = basis == Basis::OneRun && self.group.is_some() && self.group == base.group;
-        let difference = match took_turns {
-            true => LogMean::paired(of_base, own, pooled)?,
-            false => {
-                LogMean::unpaired(LogMean::of(of_base, base.pooled_variance)?, LogMean::of(own, self.pooled_variance)?)
+        let compares_ratios = matches!(basis, Basis::OneRun | Basis::Slowdowns);
+        let difference = match (&of_base[..], &own[..]) {
+            // The few rounds of one test gain more from their peers' variances than from being paired.
+            ([before], [after]) if compares_ratios && before.prior.or(after.prior).is_some() => {
+                LogMean::unpaired(before.mean_ratio(base.pooled_variance)?, after.mean_ratio(self.pooled_variance)?)
             }
+            _ if took_turns => LogMean::paired(basis.series(&of_base), basis.series(&own), pooled)?,
+            _ => LogMean::unpaired(
+                LogMean::of(basis.series(&of_base), base.pooled_variance)?,
+                LogMean::of(basis.series(&own), self.pooled_variance)?,
+            ),
         };
 
-        let has_same_engine =
-            basis == Basis::OneRun && (&self.cell.runtime, &self.cell.mode) == (&base.cell.runtime, &base.cell.mode);
+        let has_same_runtime = basis == Basis::OneRun && self.cell.runtime == base.cell.runtime;
         let allowance = |state: CoreState| match (basis, state) {
             (Basis::TimesInYardsticks | Basis::Times, _) => state.time_allowance(&self.parameters),
-            // A state of the machine that lasts through a run does about the same to two builds on one runtime.
-            (_, CoreState::Quiet) if has_same_engine => 0.0,
-            // So does a neighbour, if the two builds took turns beside it.
-            (_, CoreState::Shared) if has_same_engine && took_turns => 0.0,
+            // A neighbour does about the same to two builds or modes of one runtime that took turns beside it.
+            _ if has_same_runtime && took_turns => 0.0,
+            // So does any other state of the machine that lasts through a run, to two builds in one mode.
+            (_, CoreState::Quiet) if has_same_runtime && self.cell.mode == base.cell.mode => 0.0,
             _ => state.slowdown_allowance(&self.parameters, pooled),
         };
         Some(difference.widened(mean_allowance(states, allowance)))

@@ -47,10 +47,11 @@ impl fmt::Display for CoreState {
 /// The allowance for a mean over tests that are in these `states`, given the `allowance` for one test.
 ///
 /// It is the plain mean, and does not shrink with the number of tests, because a neighbour moves all tests together.
+/// Where the probe was not read, nothing shows that there was no neighbour, so the core is taken to be shared.
 pub(super) fn mean_allowance(
     states: impl IntoIterator<Item = Option<CoreState>>,
     allowance: impl Fn(CoreState) -> f64,
 ) -> f64 {
-    let each: Vec<f64> = states.into_iter().map(|state| state.map_or(0.0, &allowance)).collect();
+    let each: Vec<f64> = states.into_iter().map(|state| allowance(state.unwrap_or(CoreState::Shared))).collect();
     each.iter().sum::<f64>() / each.len().max(1) as f64
 }

@@ -276,6 +276,7 @@ impl Observations {
     fn round_values(&self) -> RoundValues {
         RoundValues {
             ratios: median_by_round(&self.ratios, |log| log),
+            prior: None,
             times: median_by_round(&self.costs, Amount::ln),
             times_in_yardsticks: median_by_round(&self.times_in_yardsticks, |log| log),
             median_cost: median(self.costs.iter().map(|&(_, cost)| cost)),

@@ -7,19 +7,38 @@ use super::measures::MeasureResult;
 use crate::measure::Measure;
 use crate::quantity::Amount;
 use crate::run::{Failure, FailureKind};
-use crate::stats::{LogMean, RoundLog};
+use crate::stats::{LogMean, Prior, RoundLog};
 
 /// A test's median in each round, from either all of its samples or the quiet ones.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RoundValues {
     /// The ratios to the reference, which is native or else the fastest cell. Empty if the test does not count.
     pub ratios: Vec<RoundLog>,
+    /// What the cell's other tests say of the variance of those ratios, if the test skips rounds.
+    pub prior: Option<Prior>,
     /// The times of an iteration.
     pub times: Vec<RoundLog>,
     /// The same times divided by the yardstick. Empty if the probe was not read.
     pub times_in_yardsticks: Vec<RoundLog>,
     /// The median time of an iteration over the samples of all rounds. For a rate it is the inverse.
     pub median_cost: Option<Amount>,
+}
+
+impl RoundValues {
+    /// Gives each of a cell's `tests` the prior of those that have as many rounds.
+    pub fn share_variances<'a>(tests: impl IntoIterator<Item = &'a mut Self>) {
+        let mut by_rounds: BTreeMap<usize, Vec<&mut Self>> = BTreeMap::new();
+        tests.into_iter().for_each(|values| by_rounds.entry(values.ratios.len()).or_default().push(values));
+        for peers in by_rounds.into_values() {
+            let prior = Prior::of(&peers.iter().map(|values| &values.ratios[..]).collect::<Vec<_>>());
+            peers.into_iter().for_each(|values| values.prior = prior);
+        }
+    }
+
+    /// The mean of this one test's ratios. With a single round, it is taken to have the variance `pooled`.
+    pub fn mean_ratio(&self, pooled: Option<f64>) -> Option<LogMean> {
+        Some(LogMean::of([&self.ratios[..]], pooled)?.moderated(self.prior))
+    }
 }
 
 #[derive(Clone, Debug, Default)]

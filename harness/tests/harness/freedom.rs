@@ -1,7 +1,9 @@
 //! The degrees of freedom where tests skip rounds.
 
+use wasmgauge_harness::View;
+
 use crate::simulation::Simulation;
-use crate::{analyse, samples_of};
+use crate::{analyse, records, samples_of};
 
 /// One test has the log ratios -d, -d, d, d in four rounds, so s² = 4d²/3. The other has -e, e in the first two,
 /// so s² = 2e². Each has the weight 1/2.
@@ -28,4 +30,29 @@ fn tests_that_skip_rounds_get_satterthwaites_degrees_of_freedom() {
     let (low, high) = analyse(&run).cells()[0].slowdown.unwrap().interval.unwrap();
     let t = (high / low).0.ln() / 2.0 / standard_error;
     assert!((t - T).abs() < 1e-3, "{t}");
+}
+
+/// Each test has the log ratios -d and d in two of six rounds, so its own s² / n is d², with one degree of freedom.
+///
+/// Where all are alike, the peers count for the four rounds that a test skips. The logarithm of such a variance is 1.2704
+/// too low on average, so they suggest 3.5621 d². Together that is 3.0497 d², and t is 2.5706 for five degrees of freedom.
+/// Where the variances lie far apart, the peers count for one round, and t is 4.3027.
+#[test]
+fn a_test_that_skips_rounds_borrows_from_its_peers_as_far_as_they_are_alike() {
+    let reach_of_t0 = |d_of_test: fn(usize) -> f64| {
+        let shape = Simulation { short_tests: 0, long_tests: 9, noise: 0.0, ..Simulation::of(&[("a", 1.0)]) };
+        let mut run = shape.run(1);
+        for (round, test, sample) in samples_of(&mut run, "a") {
+            let d = d_of_test(test[1..].parse().unwrap());
+            sample.total.0 = 1e6 * f64::exp(if round % 2 == 0 { d } else { -d });
+        }
+        let rows = records(&analyse(&run).table(View::Tests, false));
+        let row = rows.iter().find(|row| row["test"] == "t0" && row["runtime"] == "a").unwrap();
+        row["high"].parse::<f64>().unwrap().ln()
+    };
+    let alike = reach_of_t0(|_| 0.1);
+    assert!((alike - 2.5706 * 0.1 * 3.0497_f64.sqrt()).abs() < 1e-3, "{alike}");
+    // The geometric mean of these is 0.1 too.
+    let apart = reach_of_t0(|test| [0.1, 0.005, 2.0][test % 3]);
+    assert!((apart - 4.3027 * 0.1 * 2.2811_f64.sqrt()).abs() < 1e-3, "{apart}");
 }

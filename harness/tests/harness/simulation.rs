@@ -50,6 +50,8 @@ impl Simulation {
         manifest.cells = ["native"].into_iter().chain(self.cells.iter().map(|it| &*it.0)).map(cell).collect();
         manifest.tests = (0..self.short_tests + self.long_tests).map(test).collect();
         manifest.plan.rounds = self.rounds;
+        // No noise of this machine lasts through a run.
+        (manifest.parameters.slowdown_allowance.shared, manifest.parameters.time_allowance.shared) = (0.0, 0.0);
         manifest.plan.groups =
             (1..).zip(self.cells.chunks(8).map(|group| group.iter().map(|it| it.0.clone()).collect())).collect();
         manifest

@@ -1,5 +1,5 @@
-use wasmgauge_harness::run::Role;
-use wasmgauge_harness::{Ratio, View};
+use wasmgauge_harness::run::{Parameters, Role};
+use wasmgauge_harness::{Estimate, Ratio, View};
 
 use crate::simulation::Simulation;
 use crate::{analyse, columns, samples_of};
@@ -63,4 +63,19 @@ fn a_control_that_is_off_and_a_test_that_beats_native_are_warned_of() {
     assert_eq!(warnings(1.0, 2.0), "");
     assert!(warnings(1.03, 2.0).contains("off, though it runs the same code"));
     assert!(warnings(1.0, 0.8).contains("t0 runs faster than native"));
+}
+
+#[test]
+fn without_the_probe_only_cells_of_one_runtime_that_took_turns_have_no_allowance() {
+    let mut run = Simulation { noise: 0.0, ..Simulation::of(&[("a 1 v", 2.0), ("a 2 v", 2.4), ("b 1 v", 3.0)]) }.run(1);
+    run.manifest.cells[2].mode = "other".into();
+    run.manifest.parameters = Parameters::default();
+    let analysis = analyse(&run);
+    let [first, other_mode, other_runtime] = analysis.cells() else { panic!("there are three cells") };
+    let reach = |figure: Option<Estimate>| figure.map(|it| (it.interval.unwrap().1 / it.value).0.ln()).unwrap();
+    // The allowance of a shared core is 0.11, and t is 1.984 for 100 degrees of freedom.
+    for widened in [first.slowdown, other_runtime.change_from(first)] {
+        assert!((reach(widened) - 0.218).abs() < 0.001, "{widened:?}");
+    }
+    assert!(reach(other_mode.change_from(first)) < 1e-6);
 }

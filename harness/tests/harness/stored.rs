@@ -16,7 +16,12 @@ fn a_real_run_of_each_format_gives_the_figures_that_it_gave_then() {
         let of_all = ["runtime", "version", "mode", "variant", "slowdown", "low", "high", "tests"];
         let names = [&of_all, of_probe, &["status"]].concat();
         let expected = std::fs::read_to_string(fixture(format).with_extension("txt")).unwrap();
-        assert_eq!(columns(&run, View::Cells, &names), expected.lines().collect::<Vec<_>>());
+        // Format 1 has no probe, and its intervals had no allowance then.
+        let mut as_then = run.clone();
+        if format == 1 {
+            as_then.manifest.parameters.slowdown_allowance.shared = 0.0;
+        }
+        assert_eq!(columns(&as_then, View::Cells, &names), expected.lines().collect::<Vec<_>>());
         assert!(!run.module_samples.is_empty() && !run.manifest.cells[2].commands.is_empty());
 
         let folder = tempfile::tempdir().unwrap();

@@ -1,5 +1,6 @@
 //! The round loop with a scripted sampler on a simulated core: no process, no network, and no real time.
 
+mod coverage;
 mod quiet;
 mod rounds;
 mod script;

@@ -106,10 +106,41 @@ pub struct Script {
     pub remembered_idle: Option<f64>,
     /// The digest of the native build, and a factor on all times.
     pub build: (&'static str, f64),
+    pub luck: Luck,
+    /// The cell that takes part in tests as a JIT does.
+    pub jit: Option<&'static str>,
     pub starts: Mutex<Vec<String>>,
 }
 
-struct Scripted<'a>(&'a Script, &'a ReadyCell);
+/// What makes a runtime's times differ on a quiet core, as standard deviations of their logarithm.
+#[derive(Default)]
+pub struct Luck {
+    pub seed: u64,
+    /// Lasts through the run.
+    pub of_run: f64,
+    /// Is the same in all tests of one process.
+    pub of_process: f64,
+    pub of_test_in_process: f64,
+}
+
+impl Luck {
+    /// The factor on a time of `cell`, in its process of this number.
+    fn factor(&self, cell: &str, process: usize, test: usize) -> f64 {
+        let normal = |purpose: String| {
+            let mut rng = schedule::rng(self.seed, &purpose);
+            (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos()
+        };
+        let of_test = self.of_test_in_process * normal(format!("{cell} {process} {test}"));
+        (self.of_run * normal(cell.to_owned()) + self.of_process * normal(format!("{cell} {process}")) + of_test).exp()
+    }
+}
+
+struct Scripted<'a> {
+    script: &'a Script,
+    cell: &'a ReadyCell,
+    /// The factor on each test's time.
+    luck: Vec<f64>,
+}
 
 impl Sampler for Script {
     fn tests(&self) -> &[Test] {
@@ -133,26 +164,30 @@ impl Sampler for Script {
     }
 
     fn start<'s>(&'s self, cell: &'s ReadyCell) -> Result<Box<dyn Guest + 's>> {
-        self.starts.lock().unwrap().push(cell.id.clone());
+        let mut starts = self.starts.lock().unwrap();
+        starts.push(cell.id.clone());
+        let process = starts.iter().filter(|id| **id == cell.id).count();
+        drop(starts);
         (self.mischief)("start", &cell.id, 0)?;
-        Ok(Box::new(Scripted(self, cell)))
+        let luck = |test| if cell.is_native() { 1.0 } else { self.luck.factor(&cell.id, process, test) };
+        Ok(Box::new(Scripted { script: self, cell, luck: (0..self.tests.len()).map(luck).collect() }))
     }
 }
 
 impl Guest for Scripted<'_> {
     fn prepare(&mut self, test: usize, _probe: &mut ProbeLog) -> Result<Option<WarmUp>> {
-        (self.0.mischief)("prepare", &self.1.id, test).map(|()| None)
+        (self.script.mischief)("prepare", &self.cell.id, test).map(|()| None)
     }
 
     fn turn(&mut self, test: usize, probe: &mut ProbeLog) -> Result<Turn> {
-        let Self(script, cell) = self;
+        let Self { script, cell, luck } = self;
         (script.mischief)("turn", &cell.id, test)?;
         script.core.burst.store(script.never_alone == Some(test), Ordering::Relaxed);
         probe.begin();
         let (_, slowdown, touchiness) = CELLS.into_iter().find(|it| it.0 == cell.id).unwrap();
         let (load, period, noise) = script.core.moment();
-        let nanos =
-            (3e5 * script.build.1 * slowdown * period * (1.0 + touchiness * load) * (1.0 + 0.02 * noise)) as u64;
+        let undisturbed = 3e5 * script.build.1 * slowdown * luck[test];
+        let nanos = (undisturbed * period * (1.0 + touchiness * load) * (1.0 + 0.02 * noise)) as u64;
         let elapsed = Duration::from_nanos(nanos);
         Ok(Batch::new(1, Span { elapsed, withheld: None }, elapsed).into())
     }
@@ -179,6 +214,8 @@ impl Script {
             wait: Duration::from_secs(3),
             remembered_idle: None,
             build: ("first", 1.0),
+            luck: Luck::default(),
+            jit: None,
             starts: Mutex::default(),
         }
     }
@@ -195,7 +232,7 @@ impl Script {
         let (mut tests, parameters) = (self.tests.clone(), Parameters::default());
         schedule::assign_rounds(&mut tests, 6, parameters.long_test);
         let groups = schedule::groups(&cells, None, self.placement);
-        let plan = Plan { rounds: 6, groups, ..Plan::default() };
+        let plan = Plan { rounds: 6, groups, seed: self.luck.seed, ..Plan::default() };
         Manifest { cells, tests, plan, parameters, ..Manifest::default() }
     }
 
@@ -206,7 +243,12 @@ impl Script {
             Ok(stored) => SampleWriter::new(Writer::resume(folder)?, &stored),
             Err(_) => SampleWriter::new(Writer::create(folder, &manifest)?, &Run::default()),
         };
-        let cells = CELLS.map(|it| ReadyCell { id: it.0.into(), role: role_of(it.0), ..ReadyCell::default() });
+        let cells = CELLS.map(|it| ReadyCell {
+            id: it.0.into(),
+            role: role_of(it.0),
+            jit: self.jit == Some(it.0),
+            ..ReadyCell::default()
+        });
         let idle = IdleValue::new(self.remembered_idle.map(Ratio), Ratio(1.3), manifest.parameters.clone());
         let (probe, wait) = (Some(&self.core as &dyn Probe), self.wait);
         let rounds =
