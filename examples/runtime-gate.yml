@@ -1,4 +1,5 @@
-# A workflow for a runtime's own repository: it fails a pull request that is surely over 5% slower.
+# A workflow for a runtime's own repository: it passes a pull request that is surely not over 5% slower.
+# If the gate is often undecided, raise --rounds.
 # Both builds are measured in one job, side by side, so the runner's noise cancels.
 # Write wasmgauge's Git address below, and adapt the build step.
 name: speed

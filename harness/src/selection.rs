@@ -127,14 +127,20 @@ impl Selection {
 
     /// The tests that match any pattern.
     pub fn tests(&self, tests: &[Test]) -> Result<Vec<Test>> {
-        let options = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
-        let matches = |pattern: &Pattern, test: &Test| pattern.matches_with(&test.name, options);
-        if let Some(idle) = self.tests.iter().find(|pattern| !tests.iter().any(|test| matches(pattern, test))) {
+        if let Some(idle) = self.tests.iter().find(|pattern| !tests.iter().any(|test| matches(pattern, &test.name))) {
             return Err(unknown("test", idle.as_str(), tests.iter().map(|test| &test.name)));
         }
-        let passes = |test: &&Test| self.tests.is_empty() || self.tests.iter().any(|pattern| matches(pattern, test));
-        Ok(tests.iter().filter(passes).cloned().collect())
+        Ok(tests.iter().filter(|test| self.keeps_test(&test.name)).cloned().collect())
     }
+
+    /// Whether a test of this name matches any pattern, or there is none.
+    pub fn keeps_test(&self, name: &str) -> bool {
+        self.tests.is_empty() || self.tests.iter().any(|pattern| matches(pattern, name))
+    }
+}
+
+fn matches(pattern: &Pattern, name: &str) -> bool {
+    pattern.matches_with(name, MatchOptions { case_sensitive: false, ..MatchOptions::new() })
 }
 
 /// The error for a name that is not among `valid`, with the closest one if any is close.

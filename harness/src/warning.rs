@@ -61,6 +61,7 @@ pub enum Warning {
     Unmatched { side: Side, cells: Vec<String> },
     FewerTests { shared: usize },
     NoBase { cell: String },
+    OtherInputs { tests: Vec<String> },
     BetweenRuns,
     NoNative,
     OtherNative,
@@ -235,6 +236,11 @@ impl fmt::Display for Warning {
                 write!(f, "the runs share only {}, and the change is over those", count(*shared, "test"))
             }
             Self::NoBase { cell } => write!(f, "{cell} has no result to compare against, and so is not judged"),
+            Self::OtherInputs { tests } => write!(
+                f,
+                "the runs gave other files, arguments or variables to {}, so a change there may be other work and not other speed",
+                list(tests)
+            ),
             Self::BetweenRuns => f.write_str(
                 "two runs can differ by a few percent for reasons that no interval sees; \
                  to judge so small a change, measure both builds in one run",

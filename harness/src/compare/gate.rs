@@ -1,8 +1,9 @@
-//! The gate: it passes only on evidence, and trips on a sure slowdown or a lost result.
+//! The gate: it passes only on evidence, and trips on a sure slowdown, or on a result that is lost or changed.
 
 use std::fmt;
 
-use super::pair::{Loss, Pair};
+use super::loss::Loss;
+use super::pair::Pair;
 use crate::analysis::Basis;
 use crate::quantity::{Estimate, Ratio};
 use crate::run::Status;
@@ -13,7 +14,7 @@ use crate::run::Status;
 pub enum Gate {
     /// The whole interval of every pair of cells is below the limit.
     Passed,
-    /// A pair's whole interval is past the limit, or the instructions of a heavy first call are, or a selected cell or test has lost its result.
+    /// A pair's whole interval is past the limit, or the instructions of a heavy first call are, or a cell or test has lost or changed its result.
     Tripped,
     /// Neither is shown: an interval straddles the limit, a pair has none, or the runs have no common yardstick.
     Undecided,

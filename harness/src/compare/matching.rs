@@ -11,13 +11,19 @@ use crate::words::{distinct, group_by, list};
 
 /// What the base, which is the old side, and the head have in common, and what they have not.
 pub(super) struct Matching<'a> {
+    pub base_run: &'a Analysis,
+    pub head_run: &'a Analysis,
+    /// Whether the two sides were measured together.
+    pub is_one_run: bool,
     /// Each as base and head.
     pub cells: Vec<(&'a CellResult, &'a CellResult)>,
     pub only_base: Vec<&'a CellResult>,
     pub only_head: Vec<&'a CellResult>,
     pub tests: Vec<SharedTest<'a>>,
+    /// Those that the new run's workload no longer has, each with its place among the old run's tests.
+    pub tests_gone: Vec<(&'a str, usize)>,
+    /// Those that the new run did not select.
     pub tests_only_base: Vec<&'a str>,
-    pub tests_only_head: Vec<&'a str>,
 }
 
 /// A test that both sides selected, with its place among the tests of each.
@@ -42,10 +48,7 @@ impl<'a> Matching<'a> {
                 _ => cells.extend(heads.iter().filter_map(|&head| Some((same_release(bases, head)?, head)))),
             }
         }
-        // A command's only test is named after its file, which may be called anything.
-        let are_commands =
-            [old, new].iter().all(|run| run.manifest.plan.method == Method::Process && run.tests.len() == 1);
-        Self::new(cells, bases, heads, if are_commands { &new.tests } else { &old.tests }, &new.tests)
+        Self::new(cells, bases, heads, old, Some(new))
     }
 
     /// By variant.
@@ -62,7 +65,7 @@ impl<'a> Matching<'a> {
             }
             cells.extend(on_variant.first().map(|&base| (base, head)));
         }
-        Ok(Self::new(cells, bases, heads, &analysis.tests, &analysis.tests))
+        Ok(Self::new(cells, bases, heads, analysis, None))
     }
 
     /// By release and mode.
@@ -74,33 +77,52 @@ impl<'a> Matching<'a> {
             |head: &(&'a CellResult, &'a str)| Some((bases.iter().find(|base| key(base) == key(head))?.0, head.0));
         let cells = heads.iter().filter_map(with_base).collect();
         let [bases, heads] = [bases, heads].map(|side| side.into_iter().map(|(cell, _)| cell).collect());
-        Ok(Self::new(cells, bases, heads, &analysis.tests, &analysis.tests))
+        Ok(Self::new(cells, bases, heads, analysis, None))
     }
 
+    /// Within one run there is no `new_run`.
     fn new(
         cells: Vec<(&'a CellResult, &'a CellResult)>,
         mut bases: Vec<&'a CellResult>,
         mut heads: Vec<&'a CellResult>,
-        base_tests: &'a [Test],
-        head_tests: &'a [Test],
+        base_run: &'a Analysis,
+        new_run: Option<&'a Analysis>,
     ) -> Self {
+        let head_run = new_run.unwrap_or(base_run);
+        // A command's only test is named after its file, which may be called anything.
+        let is_command = |run: &Analysis| run.manifest.plan.method == Method::Process && run.tests.len() == 1;
+        let head_tests = &head_run.tests;
+        let base_tests = if is_command(base_run) && is_command(head_run) { head_tests } else { &base_run.tests };
         bases.retain(|it| !cells.iter().any(|(base, _)| base.cell.id == it.cell.id));
         heads.retain(|it| !cells.iter().any(|(_, head)| head.cell.id == it.cell.id));
         let places = |tests: &'a [Test]| tests.iter().map(|test| test.name.as_str()).zip(0..);
         let (in_base, in_head): (HashMap<_, usize>, HashMap<_, usize>) =
             (places(base_tests).collect(), places(head_tests).collect());
         let shared = |(name, in_head)| Some(SharedTest { name, in_base: *in_base.get(name)?, in_head });
-        let lacking = |tests: &'a [Test], other: &HashMap<&str, usize>| {
-            tests.iter().map(|test| test.name.as_str()).filter(|name| !other.contains_key(name)).collect()
-        };
+        let not_in_head = places(base_tests).filter(|(name, _)| !in_head.contains_key(name));
+        let (tests_gone, unselected): (Vec<_>, Vec<_>) =
+            not_in_head.partition(|(name, _)| head_run.manifest.lacks_test(name));
         Self {
+            base_run,
+            head_run,
+            is_one_run: new_run.is_none(),
+            tests_gone,
             cells,
             only_base: bases,
             only_head: heads,
             tests: places(head_tests).filter_map(shared).collect(),
-            tests_only_base: lacking(base_tests, &in_head),
-            tests_only_head: lacking(head_tests, &in_base),
+            tests_only_base: unselected.into_iter().map(|(name, _)| name).collect(),
         }
+    }
+
+    /// The shared tests that the two runs are known to have given different inputs.
+    pub fn tests_with_other_inputs(&self) -> Vec<String> {
+        let differs = |test: &&SharedTest| {
+            let (before, after) =
+                (&self.base_run.tests[test.in_base].inputs, &self.head_run.tests[test.in_head].inputs);
+            before.is_some() && after.is_some() && before != after
+        };
+        self.tests.iter().filter(differs).map(|test| test.name.to_owned()).collect()
     }
 }
 

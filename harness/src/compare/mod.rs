@@ -1,8 +1,10 @@
 //! Verdicts on two runs, or on two selections within one run, and a gate on them.
 
+mod answers;
 mod basis;
 mod gate;
 mod judged;
+mod loss;
 mod matching;
 mod measures;
 mod pair;
@@ -17,16 +19,19 @@ use crate::conditions::differences;
 use crate::run::TimeSource;
 use crate::selection::Spec;
 use crate::warning::{Side, Warning};
+use crate::words::{distinct, list};
 use matching::{Matching, SharedTest};
 use pair::Pair;
 
-/// The limits that changes are judged by. Both are fractions: 0.05 is 5%.
+/// What changes are judged by. Both limits are fractions: 0.05 is 5%.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// A change whose whole interval lies within this is `same`.
     pub margin: f64,
     /// The limit of the [`Gate`]. Without it there is no gate.
     pub fail_over: Option<f64>,
+    /// Whether the head may have other inputs and results than the base.
+    pub allow_different_results: bool,
 }
 
 /// Matched cells, and how each pair differs.
@@ -57,12 +62,24 @@ pub fn runs<'a>(old: &'a Analysis, new: &'a Analysis, options: Options) -> Resul
     let mut warnings: Vec<Warning> = differing.map(|difference| Warning::RunsDiffer { difference }).collect();
     for (side, analysis, alone) in [(Side::OldRun, old, &matching.only_base), (Side::NewRun, new, &matching.only_head)]
     {
-        warnings.extend(analysis.warnings().into_iter().map(|it| Warning::InRun { side, warning: Box::new(it) }));
+        // A lone cell is checked against the other run, and the gate's sentence says where it is not.
+        let still_hold = analysis.warnings().into_iter().filter(|it| *it != Warning::NothingToCheckAgainst);
+        warnings.extend(still_hold.map(|it| Warning::InRun { side, warning: Box::new(it) }));
         warnings.extend(unmatched(side, alone));
+    }
+    let tests = matching.tests_with_other_inputs();
+    if !tests.is_empty() {
+        ensure!(
+            options.allow_different_results,
+            "nothing to compare: the runs gave other files, arguments or variables to {}. Measure both with the same ones, \
+             or pass --allow-different-results",
+            list(&tests)
+        );
+        warnings.push(Warning::OtherInputs { tests });
     }
     let (basis, caveat) = basis::between(old, new);
     warnings.extend(caveat);
-    Comparison::new(&matching, basis, options, vec![old, new], warnings)
+    Comparison::new(&matching, basis, options, warnings)
 }
 
 /// Sets each cell of `head` against the cell of `base` on the same variant.
@@ -80,7 +97,7 @@ fn of_one_run<'a>(analysis: &'a Analysis, matching: &Matching<'a>, options: Opti
     let mut warnings = analysis.warnings();
     warnings.extend(unmatched(Side::Base, &matching.only_base));
     warnings.extend(unmatched(Side::Head, &matching.only_head));
-    Comparison::new(matching, Some(Basis::OneRun), options, vec![analysis], warnings)
+    Comparison::new(matching, Some(Basis::OneRun), options, warnings)
 }
 
 fn unmatched(side: Side, cells: &[&CellResult]) -> Option<Warning> {
@@ -92,7 +109,6 @@ impl<'a> Comparison<'a> {
         matching: &Matching<'a>,
         basis: Option<Basis>,
         options: Options,
-        runs: Vec<&'a Analysis>,
         mut warnings: Vec<Warning>,
     ) -> Result<Self> {
         ensure!(!matching.tests.is_empty(), "nothing to compare: the runs share no test");
@@ -101,7 +117,7 @@ impl<'a> Comparison<'a> {
             "nothing to compare: no two cells match in runtime, mode, variant and, where there are several, version"
         );
         let pairs: Vec<Pair> =
-            matching.cells.iter().map(|&(base, head)| Pair::new(base, head, matching, basis)).collect();
+            matching.cells.iter().map(|&(base, head)| Pair::new(base, head, matching, basis, options)).collect();
         // A lost result is a finding in itself, even where nothing else is left to compare.
         if pairs.iter().all(|pair| pair.loss.is_none()) {
             let measured = pairs.iter().any(|pair| pair.tests_in_both > 0);
@@ -112,8 +128,13 @@ impl<'a> Comparison<'a> {
                 "a gate needs intervals, and so runs of at least 2 rounds"
             );
         }
-        if !matching.tests_only_base.is_empty() || !matching.tests_only_head.is_empty() {
+        if matching.tests.len() < matching.base_run.tests.len().max(matching.head_run.tests.len()) {
             warnings.push(Warning::FewerTests { shared: matching.tests.len() });
+        }
+        // A single run has this warning already.
+        let tests = distinct(pairs.iter().flat_map(|pair| &pair.answers.different).map(|&test| test.to_owned()));
+        if !tests.is_empty() && !matching.is_one_run {
+            warnings.push(Warning::VersionsDiffer { tests });
         }
         let newcomers = pairs.iter().filter(|pair| !pair.base.is_measured() && pair.head.is_measured());
         warnings.extend(newcomers.map(|pair| Warning::NoBase { cell: pair.head.label() }));
@@ -124,7 +145,7 @@ impl<'a> Comparison<'a> {
             unselected_cells: matching.only_base.iter().map(|cell| cell.label()).collect(),
             unselected_tests: matching.tests_only_base.clone(),
             options,
-            runs,
+            runs: [matching.base_run].into_iter().chain((!matching.is_one_run).then_some(matching.head_run)).collect(),
             warnings,
         })
     }

@@ -147,7 +147,12 @@ impl Comparison<'_> {
         };
         let unjudged = [self.omissions(), pairs_in(None)].concat();
         let rest = if unjudged.is_empty() { String::new() } else { format!(" (not judged: {})", unjudged.join("; ")) };
-        Some(format!("The gate at {limit} {outcome}{rest}."))
+        let unchecked = distinct(self.pairs.iter().flat_map(|pair| &pair.answers.unchecked));
+        let caveat = match unchecked.is_empty() {
+            true => String::new(),
+            false => format!(", but the work of {} is unchecked, for want of a result to compare", list(unchecked)),
+        };
+        Some(format!("The gate at {limit} {outcome}{rest}{caveat}."))
     }
 
     /// The cells and tests of the base that no change covers, though the head has not lost them.

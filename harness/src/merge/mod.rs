@@ -108,6 +108,7 @@ fn absorb(merged: &mut Run, part: Run) -> Result<()> {
         ids.iter_mut().for_each(rename);
         manifest.plan.groups.insert(groups[&group], ids);
     }
+    manifest.answers.extend(part.manifest.answers);
     for (test, theirs) in manifest.tests.iter_mut().zip(part.manifest.tests) {
         test.rounds = distinct([&test.rounds[..], &theirs.rounds].concat());
         test.rounds.sort_unstable();

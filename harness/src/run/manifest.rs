@@ -45,11 +45,17 @@ pub struct Manifest {
     pub tests: Vec<Test>,
     /// Every selected cell, measured or not, with native and the control if there is a native build.
     pub cells: Vec<Cell>,
+    /// What each variant answers, by its name. It is empty where nothing was found out, as in an imported run.
+    pub answers: BTreeMap<String, Answers>,
     /// Wall time by stage: `fetch`, `build`, `precompile`, `measure`, and `wait` for a quiet core.
     pub stage_seconds: BTreeMap<String, f64>,
     /// What a reader of any table of this run must know.
     pub warnings: Vec<Warning>,
 }
+
+/// The selected tests that work in a variant, each with the digest of its right result, or `None` if that is unchecked.
+/// A test that the run left out because another variant lacks it is among them.
+pub type Answers = BTreeMap<String, Option<String>>;
 
 /// The machine that measured.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -81,6 +87,8 @@ pub struct Suite {
     pub digest: String,
     /// How many tests the whole suite has. A run of fewer is a score of its own.
     pub total_tests: usize,
+    /// The names of the suite's other tests. They tell a test that was not selected from one that is gone.
+    pub unselected_tests: Vec<String>,
     /// Whether the run's tests are the suite's fixed `quick` list.
     pub quick: bool,
     /// Whether the variants are builds of the user's own that are set side by side.
@@ -159,6 +167,9 @@ pub struct Test {
     pub planned: Duration,
     /// The suite's explanation of why this test can run faster than native.
     pub beats_native: Option<String>,
+    /// A digest of what it is given besides its code: files, arguments, variables and set-up calls. A suite's test has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<String>,
 }
 
 impl Manifest {
@@ -170,6 +181,12 @@ impl Manifest {
     /// The native build that slowdowns are against, if the run has one.
     pub fn native(&self) -> Option<&Cell> {
         self.cells.iter().find(|cell| cell.role == Role::Native)
+    }
+
+    /// Whether the workload is known to have no test of this name, selected or not.
+    pub fn lacks_test(&self, name: &str) -> bool {
+        let mut names = self.tests.iter().map(|test| &test.name).chain(&self.suite.unselected_tests);
+        self.tests.len() + self.suite.unselected_tests.len() == self.suite.total_tests && names.all(|it| it != name)
     }
 
     /// The cells that run WebAssembly.

@@ -7,7 +7,7 @@ use wasmgauge_harness::run::{Failure, FailureKind, FailureScope, Problem, Run, S
 use crate::simulation::Simulation;
 use crate::{analyse, pick};
 
-pub const GATE: Options = Options { margin: 0.02, fail_over: Some(0.05) };
+pub const GATE: Options = Options { margin: 0.02, fail_over: Some(0.05), allow_different_results: false };
 
 /// Makes native fail `test`, after which no other cell gets a turn at it, and so has no failure of its own.
 pub fn fail_natively(run: &mut Run, test: &str, message: &str) {
@@ -28,13 +28,13 @@ fn two_cells() -> Run {
     Simulation::of(&[("a 1 v", 2.0), ("b 1 v", 3.0)]).run(1)
 }
 
-fn gate_sentence(comparison: &Comparison) -> String {
+pub fn gate_sentence(comparison: &Comparison) -> String {
     let document: serde_json::Value = serde_json::from_str(&comparison.cells().render(Format::Json)).unwrap();
     document["notes"][0].as_str().unwrap().to_owned()
 }
 
 /// Whether the gate tripped, and its sentence.
-fn judge(old: &Run, new: &Run) -> (bool, String) {
+pub fn judge(old: &Run, new: &Run) -> (bool, String) {
     let (old, new) = (analyse(old), analyse(new));
     let comparison = compare::runs(&old, &new, GATE).unwrap();
     (comparison.gate() == Some(compare::Gate::Tripped), gate_sentence(&comparison))

@@ -6,6 +6,7 @@ mod comparing;
 mod damage;
 mod freedom;
 mod gate_notes;
+mod gate_results;
 mod gate_states;
 mod legacy;
 mod measures;

@@ -121,7 +121,13 @@ fn a_chart_stands_alone_and_an_unranked_runtime_does_not_stretch_its_axis() {
 #[test]
 fn a_comparisons_page_opens_with_its_gate_and_its_verdicts() {
     let analysis = analyse(&Simulation::of(&[("a 1 x", 2.0), ("a 1 y", 3.0), ("b 1 x", 2.0), ("b 1 y", 2.0)]).run(1));
-    let comparison = compare::variants(&analysis, "x", "y", Options { margin: 0.02, fail_over: Some(0.05) }).unwrap();
+    let comparison = compare::variants(
+        &analysis,
+        "x",
+        "y",
+        Options { margin: 0.02, fail_over: Some(0.05), allow_different_results: false },
+    )
+    .unwrap();
     let said = answers(&report::comparison_html(&comparison).unwrap());
     for words in ["The gate at +5.0% tripped", "slower on a 1 on y (+", "no change on b 1 on y"] {
         assert!(said.contains(words), "{said}");

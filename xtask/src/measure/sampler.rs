@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use wasmgauge_harness::run::{Test, Timing};
+use wasmgauge_harness::run::{Answers, Test, Timing};
 use wasmgauge_harness::{Amount, Measure, Warning};
 
 use super::batch::Batch;
@@ -21,6 +21,12 @@ pub trait Sampler: Send + Sync {
 
     /// What the preflight has found that a reader of the tables must know.
     fn warnings(&self) -> Vec<Warning>;
+
+    /// The tests that work in the build of the cell with this id, and the results that it is held to. `None` if the
+    /// preflight does not look.
+    fn answers(&self, _cell: &str) -> Option<Answers> {
+        None
+    }
 
     /// What the preflight has measured of a cell's module as a whole.
     fn preflight_figures(&self, _cell: &ReadyCell) -> Vec<(Measure, Amount)> {

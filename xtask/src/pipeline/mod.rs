@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, Result};
-use wasmgauge_harness::run::{self, Cell, Host, Manifest, Parameters};
+use wasmgauge_harness::run::{self, Answers, Cell, Host, Manifest, Parameters};
 
 pub use explain::{Explanation, explain};
 pub use folder::{Destination, RUNS, new_folder};
@@ -27,7 +27,7 @@ use crate::fetch::install::InstalledRelease;
 use crate::measure::idle::IdleValue;
 use crate::measure::probe::{Probe, RealProbe};
 use crate::measure::round_loop::RoundLoop;
-use crate::measure::sampler::Placement;
+use crate::measure::sampler::{Placement, Sampler};
 use crate::measure::schedule;
 use crate::plan::PlannedRun;
 use crate::platform;
@@ -99,7 +99,8 @@ pub fn bench(
     let ready = parallel::within(machine::jobs(jobs, COMPILER_BYTES), preflight)?;
     let cores = cores_in_random_order();
     let wanted = describe(planned, &prepared, &ready, cores.len(), jobs)?;
-    let wanted = Manifest { stage_seconds: stopwatch.take_onto(&BTreeMap::new()), ..wanted };
+    let answers = answers_by_variant(&*workload, &*ready.sampler, &prepared.cells);
+    let wanted = Manifest { answers, stage_seconds: stopwatch.take_onto(&BTreeMap::new()), ..wanted };
     let (folder, manifest, writer) = destination.open(wanted, planned.seed_is_given)?;
 
     let idle = IdleValue::recall(resources.cache.root(), manifest.parameters.clone());
@@ -169,6 +170,16 @@ fn describe(
     };
     planned.settings.store_in(&mut manifest)?;
     Ok(manifest)
+}
+
+/// What each variant that is measured must answer.
+fn answers_by_variant(workload: &dyn Workload, sampler: &dyn Sampler, cells: &[Cell]) -> BTreeMap<String, Answers> {
+    let of_cell = |cell: &Cell| {
+        let mut answers = sampler.answers(cell.same_as.as_ref().unwrap_or(&cell.id))?;
+        answers.extend(workload.tests_left_out(&cell.variant).into_iter().map(|test| (test, None)));
+        Some((cell.variant.clone(), answers))
+    };
+    cells.iter().filter(|cell| cell.is_runtime() && cell.problem.is_none()).filter_map(of_cell).collect()
 }
 
 /// In RFC 3339.

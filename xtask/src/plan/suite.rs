@@ -90,13 +90,22 @@ impl<'a> PlannedSuite<'a> {
         Ok(suite)
     }
 
+    fn patterns(&self) -> Result<Vec<Pattern>> {
+        match &self.tests {
+            TestChoice::Quick => patterns(&self.definition.keys.quick),
+            TestChoice::Matching(patterns) => Ok(patterns.clone()),
+        }
+    }
+
+    /// Whether a test of this name is chosen, in any version of the suite that has one.
+    pub fn selects(&self, name: &str) -> bool {
+        self.patterns().is_ok_and(|tests| Selection { tests, ..Selection::default() }.keeps_test(name))
+    }
+
     /// The chosen ones among the suite's tests, `names`.
     pub fn pick(&self, names: &[String]) -> Result<Vec<Test>> {
         let keys = &self.definition.keys;
-        let patterns = match &self.tests {
-            TestChoice::Quick => patterns(&keys.quick)?,
-            TestChoice::Matching(patterns) => patterns.clone(),
-        };
+        let patterns = self.patterns()?;
         if let Some((name, why)) = patterns.iter().find_map(|pattern| keys.exclude.get_key_value(pattern.as_str())) {
             bail!("the suite leaves out the test {name}: it {why}");
         }

@@ -31,12 +31,18 @@ pub struct Args {
     /// Within one run: the variant to judge
     #[arg(long, value_name = "VARIANT", requires = "base_variant")]
     head_variant: Option<String>,
-    /// Exit with 1 if a cell is surely slower by more than this, or has lost a result
+    /// Exit with 1 unless every cell is surely not slower by more than this, and has kept its results
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_over: Option<f64>,
-    /// With --fail-over: exit with 1 also if the gate is undecided, or the new run did not select all that the old one did
+    /// With --fail-over: exit with 0 if the gate cannot tell
+    #[arg(long, requires = "fail_over", conflicts_with = "require_verdict")]
+    allow_undecided: bool,
+    /// With --fail-over: exit with 1 also if the new run did not select all that the old one did
     #[arg(long, requires = "fail_over")]
     require_verdict: bool,
+    /// Compare the times although the head has other inputs or results than the base
+    #[arg(long)]
+    allow_different_results: bool,
     /// A change whose whole interval lies within this counts as `same`
     #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "2%")]
     margin: f64,
@@ -68,7 +74,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let run = Run::open(folder)?;
         Analysis::new(&run, &args.filter.selection(&run)?).with_context(|| folder.display().to_string())
     };
-    let options = Options { margin: args.margin, fail_over: args.fail_over };
+    let options = Options {
+        margin: args.margin,
+        fail_over: args.fail_over,
+        allow_different_results: args.allow_different_results,
+    };
     let (old, new) = (analyse(&args.old)?, args.new.as_ref().map(analyse).transpose()?);
     let variants = args.base_variant.as_ref().zip(args.head_variant.as_ref());
     let comparison = match (&new, args.base.as_ref().zip(args.head.as_ref()), variants) {
@@ -82,6 +92,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
         save_page(page, &report::comparison_html(&comparison)?)?;
     }
     args.layout.print(comparison.of_measures(&args.measure, args.view == "tests"))?;
-    let lacks_verdict = comparison.gate() != Some(Gate::Passed) || !comparison.is_complete();
-    Ok(Outcome::unless(comparison.gate() == Some(Gate::Tripped) || (args.require_verdict && lacks_verdict)))
+    let stops_at_gate = match comparison.gate() {
+        None | Some(Gate::Passed) => false,
+        Some(Gate::Undecided) => !args.allow_undecided,
+        Some(_) => true,
+    };
+    Ok(Outcome::unless(stops_at_gate || (args.require_verdict && !comparison.is_complete())))
 }

@@ -97,8 +97,10 @@ fn a_heavy_first_call_is_shown_and_gated() {
         .bench("--wasm old.wat --wasm new.wat --invoke f")
         .exits(0)
         .says("12,006,013 instructions against 6,011 in new");
-    let gate =
-        |base, head| place.run(&format!("compare run --base-variant {base} --head-variant {head} --fail-over 800%"));
+    let gate = |base, head| {
+        place
+            .run(&format!("compare run --base-variant {base} --head-variant {head} --fail-over 800% --allow-undecided"))
+    };
     gate("old", "new").exits(1).says("The first call of f executes 9.96 times as many");
     gate("new", "old").exits(0);
 

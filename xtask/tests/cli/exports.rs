@@ -140,7 +140,9 @@ fn a_gate_on_two_builds_trips_on_the_slower_one_only() {
     let more = "--wasm old/m.wat --wasm new/m.wat --wasm copy=old/m.wat --invoke 'spin(50)' --out run";
     bench(&place, &["wasmtime", "bun"], more).exits(0);
     let gate = |base: &str, head: &str| {
-        place.run(&format!("compare run --base-variant {base} --head-variant {head} --fail-over 50% --format csv"))
+        place.run(&format!(
+            "compare run --base-variant {base} --head-variant {head} --fail-over 50% --allow-undecided --format csv"
+        ))
     };
     let (slower, faster, same) =
         (gate("old/m", "new/m").exits(1), gate("new", "old").exits(0), gate("old/m", "copy").exits(0));

@@ -13,6 +13,7 @@ mod explain;
 mod exports;
 mod faults;
 mod file_arguments;
+mod gate;
 mod interruptions;
 mod limits;
 mod methods;

@@ -77,8 +77,7 @@ fn work_that_is_lost_in_the_start_up_has_times_but_no_slowdown_and_no_verdict() 
     }
     let ran = place.bench("--wasm old.wat --wasm new.wat --strict").exits(0).says("the work is lost in it");
     assert!(number(&ran.row("variant=new status=ok slowdown="), "nanos") > 0.0);
-    let gate =
-        place.run("compare run --base-variant old --head-variant new --fail-over 50% --require-verdict --format csv");
+    let gate = place.run("compare run --base-variant old --head-variant new --fail-over 50% --format csv");
     gate.exits(1).row("change= gate_state=undecided");
 }
 

@@ -18,15 +18,15 @@ fn import_gives_the_geometric_mean_and_a_finished_run() {
 }
 
 #[test]
-fn require_verdict_fails_a_gate_that_is_undecided_or_did_not_see_everything() {
+fn an_undecided_gate_fails_and_with_require_verdict_so_does_one_that_did_not_see_everything() {
     let (place, study) = (Place::new(), in_repository("data/results/study"));
     let gate = |more: &str| place.run(&format!("compare {study} --variant lime1 {more}"));
     let gain = "--base wasmtime@34 --head wasmtime@46 --fail-over 5%";
     gate(&format!("{gain} --require-verdict")).exits(0).says("passed");
 
     let unsure = format!("compare {study} {study} --runtime wazero --year 2026 --variant lime1 --fail-over 0%");
-    assert!(!place.run(&unsure).exits(0).says("undecided").out.contains("passed"));
-    place.run(&format!("{unsure} --require-verdict")).exits(1);
+    assert!(!place.run(&unsure).exits(1).says("undecided").out.contains("passed"));
+    place.run(&format!("{unsure} --allow-undecided")).exits(0).says("undecided");
 
     let fewer = format!("compare {study} {} --runtime wasmtime --fail-over 900%", in_repository("data/results/quick"));
     place.run(&fewer).exits(0).says("did not select");

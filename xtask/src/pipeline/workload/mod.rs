@@ -43,6 +43,11 @@ pub trait Workload: Sync {
         Ok(None)
     }
 
+    /// The selected tests that `variant` has, and that are not measured since another version lacks them.
+    fn tests_left_out(&self, _variant: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether the modules hold our driver, and with it the loops that catch a silent interpreter.
     fn has_driver(&self) -> bool {
         false

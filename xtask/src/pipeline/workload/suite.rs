@@ -69,12 +69,18 @@ impl<'a> FetchedSuite<'a> {
         self.planned.variants.iter().find(|variant| variant.name == name)
     }
 
-    fn describe(&self) -> run::Suite {
+    /// The names of the suite's tests that are not among `measured`.
+    fn names_besides(&self, measured: &[Test]) -> Vec<String> {
+        self.sources.names().into_iter().filter(|name| measured.iter().all(|test| test.name != *name)).collect()
+    }
+
+    fn describe(&self, measured: &[Test]) -> run::Suite {
         run::Suite {
             name: self.sources.suite.keys.name.clone(),
             version: self.sources.suite.keys.version.clone(),
             digest: self.sources.digest.clone(),
             total_tests: self.sources.tests.len(),
+            unselected_tests: self.names_besides(measured),
             quick: matches!(self.planned.tests, TestChoice::Quick),
             compares_builds: self.planned.variants.iter().any(|variant| !variant.changes.name.is_empty()),
         }
@@ -112,7 +118,7 @@ impl<'a> Driven<'a> {
     }
 
     fn describe(&self) -> run::Suite {
-        let first = self.versions[0].describe();
+        let first = self.versions[0].describe(&self.tests);
         let digests = || digest::of_parts(self.versions.iter().map(|version| &version.sources.digest));
         if self.versions.len() == 1 { first } else { run::Suite { digest: digests(), compares_builds: true, ..first } }
     }
@@ -141,6 +147,12 @@ impl Workload for Driven<'_> {
 
     fn portable(&self, builder: &Builder) -> Result<Option<Module>> {
         builder.build_portable(&self.versions[0].sources).map(Some)
+    }
+
+    fn tests_left_out(&self, variant: &str) -> Vec<String> {
+        let Some(version) = self.versions.iter().find(|it| it.variant(variant).is_some()) else { return Vec::new() };
+        let is_selected = |name: &String| self.versions[0].planned.selects(name);
+        version.names_besides(&self.tests).into_iter().filter(is_selected).collect()
     }
 
     fn has_driver(&self) -> bool {
@@ -200,6 +212,6 @@ impl Workload for BenchmarkMode<'_> {
         let units_per_nano = self.suite.sources.suite.keys.upstream.as_ref().map_or(1, |it| it.units_per_nano);
         let (tests, iterations) = (self.tests.clone(), u64::from(self.iterations));
         let sampler = BenchmarkModeSampler { tests, iterations, units_per_nano, limits };
-        Ok(ReadySampler { sampler: Box::new(sampler), suite: self.suite.describe(), warnings: Vec::new() })
+        Ok(ReadySampler { sampler: Box::new(sampler), suite: self.suite.describe(&self.tests), warnings: Vec::new() })
     }
 }

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use wasmgauge_harness::run::FailureKind::Output;
-use wasmgauge_harness::run::{Test, TimeSource, Timing};
+use wasmgauge_harness::run::{Answers, Test, TimeSource, Timing};
 use wasmgauge_harness::{Amount, Measure, Warning};
 
 pub use surroundings::Surroundings;
@@ -43,6 +43,8 @@ const NEARLY_AS_LONG: f64 = 1.05;
 pub struct Program<'a> {
     pub name: String,
     pub surroundings: Surroundings<'a>,
+    /// A digest of all that it is given.
+    pub inputs: String,
     /// Whether its output must be the same in every cell.
     pub verify: bool,
     /// Whether it imports `bench.start` and `bench.end`, so that only the time between those calls counts.
@@ -108,7 +110,12 @@ impl<'a> CommandSampler<'a> {
         let right = firsts.iter().find(|(cell, first)| cell.is_native() || 2 * votes(first) > firsts.len());
         let longest = preflights.values().flatten().map(|it| it.first.process.net()).max().unwrap_or_default();
         Ok(Self {
-            tests: [Test { name: program.name.clone(), planned: longest, ..Test::default() }],
+            tests: [Test {
+                name: program.name.clone(),
+                planned: longest,
+                inputs: Some(program.inputs.clone()),
+                ..Test::default()
+            }],
             right_output: right.map_or(RightOutput::Disputed, |(_, first)| RightOutput::Agreed(first.output.clone())),
             reported: firsts.iter().find_map(|(_, first)| first.figure.clone()),
             program,
@@ -194,6 +201,14 @@ impl Sampler for CommandSampler<'_> {
         let uncounted = counting::warning_of_uncounted(self.cells, |cell, _| self.preflight_of(cell).is_ok());
         let warnings = [self.warning_of_unchecked_output(), uncounted, self.warning_of_fixed_duration()];
         warnings.into_iter().flatten().collect()
+    }
+
+    fn answers(&self, _cell: &str) -> Option<Answers> {
+        let digest = match &self.right_output {
+            RightOutput::Agreed(digest) if self.program.verify => digest.clone(),
+            _ => None,
+        };
+        Some(Answers::from([(self.program.name.clone(), digest)]))
     }
 
     /// Memory is read only in the preflight, because reading it would slow a timed process.

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use wasmgauge_harness::Warning;
-use wasmgauge_harness::run::Test;
+use wasmgauge_harness::run::{Answers, Test};
 
 pub use preflight::{EMPTY_TEST, listed_words, output_of_setup};
 pub use selected::{SelectedTest, results_in_words};
@@ -96,6 +96,12 @@ impl<'a> LockstepSampler<'a> {
         self.known[test].expected_out.as_deref()
     }
 
+    /// The tests as the version of the cell with this id has them.
+    fn known_to(&self, cell: &str) -> &[KnownTest] {
+        let version = self.later_versions.iter().find(|version| version.cells.iter().any(|id| id == cell));
+        version.map_or(&self.known, |version| &version.known)
+    }
+
     fn in_each_version(&self, test: usize) -> impl Iterator<Item = &KnownTest> {
         [&self.known].into_iter().chain(self.later_versions.iter().map(|it| &it.known)).map(move |all| &all[test])
     }
@@ -128,6 +134,11 @@ impl Sampler for LockstepSampler<'_> {
             self.tests_where(differs_from_first_version).map(|tests| Warning::VersionsDiffer { tests }),
         ];
         warnings.into_iter().flatten().chain(self.uncounted.clone()).collect()
+    }
+
+    fn answers(&self, cell: &str) -> Option<Answers> {
+        let working = self.known_to(cell).iter().filter(|known| known.works());
+        Some(working.map(|known| (known.selected.test.name.clone(), known.digest_of_result())).collect())
     }
 
     fn placement(&self) -> Placement {
@@ -166,9 +177,7 @@ impl Sampler for LockstepSampler<'_> {
     }
 
     fn start<'s>(&'s self, cell: &'s ReadyCell) -> Result<Box<dyn Guest + 's>> {
-        let version = self.later_versions.iter().find(|version| version.cells.contains(&cell.id));
-        let tests = version.map_or(&self.known, |version| &version.known);
         let batch = self.batch.max(LEAST_CLOCK_STEPS * cell.clock_step);
-        Ok(Box::new(LiveGuest::start(cell, tests, batch, self.limits)?))
+        Ok(Box::new(LiveGuest::start(cell, self.known_to(&cell.id), batch, self.limits)?))
     }
 }

@@ -60,6 +60,18 @@ impl KnownTest {
         &self.selected.word
     }
 
+    /// Whether the preflight found nothing wrong with it.
+    pub fn works(&self) -> bool {
+        self.failure.is_none() && self.inherited_failure.is_none() && self.reason_to_exclude.is_none()
+    }
+
+    /// A digest of what [`Self::verify`] holds it to, if that is anything.
+    pub fn digest_of_result(&self) -> Option<String> {
+        let mut streams = self.expected_out.iter().chain(&self.expected_err);
+        let result = streams.find(|printed| !printed.is_empty()).filter(|_| !self.selected.is_unchecked)?;
+        Some(expected::digest_of(result))
+    }
+
     /// Times one call, and returns what it printed.
     pub fn check(&self, guest: &mut Connection, probe: &mut ProbeLog) -> Result<(Batch, Printed)> {
         guest.check(self.word(), probe).map(|(batch, printed)| (batch, self.selected.in_words(printed)))

@@ -53,7 +53,9 @@ impl<'a> Command<'a> {
         // Linking finds the last mistakes in a module, and should do so before anything large is fetched.
         builds.variants.iter().try_for_each(|variant| builds.timed_copy(variant, Entry::Timed).map(drop))?;
         let surroundings = Surroundings::new(invocation, resources.cache)?;
-        let program = Program { name: builds.name(), surroundings, verify: files.verify, has_markers, reads_clock };
+        let inputs = builds.digest_of_inputs(surroundings.identity.clone());
+        let program =
+            Program { name: builds.name(), surroundings, inputs, verify: files.verify, has_markers, reads_clock };
         Ok(Self { builds, program })
     }
 

@@ -46,8 +46,14 @@ impl<'a> Exports<'a> {
 
     /// The driver knows a test by its number.
     fn tests(&self, bound: &BoundCalls) -> Vec<SelectedTest> {
+        let setup = self.calls.setup.iter().map(|it| it.call.text.clone());
+        let inputs_of = |call: &BoundCall| {
+            let files = bound.setup.iter().chain([call]).flat_map(BoundCall::inputs);
+            let digests = files.map(|input| bound.inputs[input].file.digest.clone());
+            self.builds.digest_of_inputs(setup.clone().chain(digests).collect())
+        };
         let test = |((call, bound), number): ((&Call, &BoundCall), usize)| SelectedTest {
-            test: Test { name: call.text.clone(), ..Test::default() },
+            test: Test { name: call.text.clone(), inputs: Some(inputs_of(bound)), ..Test::default() },
             word: number.to_string(),
             result_types: Some(bound.signature.results().to_vec()),
             takes_file: bound.inputs().next().is_some(),

@@ -40,7 +40,9 @@ impl<'a> Guest<'a> {
     /// The selected tests among those that a guest has listed by their `words`.
     fn select(&self, words: Vec<String>) -> Result<Vec<SelectedTest>> {
         ensure!(!words.is_empty(), "{} lists no test", self.builds.name());
-        let all: Vec<Test> = words.iter().map(|word| Test { name: escape::name(word), ..Test::default() }).collect();
+        let inputs = Some(self.builds.digest_of_inputs(Vec::new()));
+        let test = |word: &String| Test { name: escape::name(word), inputs: inputs.clone(), ..Test::default() };
+        let all: Vec<Test> = words.iter().map(test).collect();
         let chosen = Selection { tests: self.patterns.to_vec(), ..Selection::default() }.tests(&all)?;
         let tests = all.into_iter().zip(words).filter(|(test, _)| chosen.contains(test));
         Ok(tests.map(|(test, word)| SelectedTest { test, word, ..SelectedTest::default() }).collect())
@@ -81,8 +83,10 @@ impl Workload for Guest<'_> {
     fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>> {
         let listed = cells.first().map(|cell| listed_words(&cell.launches[0], limits)).transpose();
         let listed = listed.context("with --method lockstep, a program must speak the protocol")?;
-        let suite = self.builds.describe(Vec::new(), listed.as_ref().map_or(0, Vec::len));
-        let tests = listed.map(|words| self.select(words)).transpose()?.unwrap_or_default();
+        let tests = listed.clone().map(|words| self.select(words)).transpose()?.unwrap_or_default();
+        let mut suite = self.builds.describe(Vec::new(), listed.as_ref().map_or(0, Vec::len));
+        let unselected = listed.iter().flatten().filter(|&word| tests.iter().all(|test| test.word != *word));
+        suite.unselected_tests = unselected.map(|word| escape::name(word)).collect();
         let sampler = LockstepSampler::new(tests, cells, batch, limits).context(CannotMeasure)?;
         Ok(ReadySampler { sampler: Box::new(sampler), suite, warnings: self.builds.warnings(cells) })
     }

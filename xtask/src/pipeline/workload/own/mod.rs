@@ -156,10 +156,19 @@ impl<'a> OwnBuilds<'a> {
         Ok(self.find(variant.name)?.1.bytes)
     }
 
+    /// The guest's variables, as parts of a digest. They start with a zero byte, which no argument can.
+    fn variables(&self) -> impl Iterator<Item = String> {
+        self.files.environment.iter().map(|(name, value)| format!("\0{name}={value}"))
+    }
+
+    /// A digest of what one test is given: its own `inputs`, and the guest's variables.
+    fn digest_of_inputs(&self, inputs: Vec<String>) -> String {
+        digest::of_parts(inputs.into_iter().chain(self.variables()))
+    }
+
     /// `inputs` are all else that decides what the modules do, and what is accepted of them.
     fn describe(&self, mut inputs: Vec<String>, total_tests: usize) -> run::Suite {
-        // No argument can start with a zero byte.
-        inputs.extend(self.files.environment.iter().map(|(name, value)| format!("\0{name}={value}")));
+        inputs.extend(self.variables());
         inputs.extend((!self.files.verify).then(|| "\0unverified".to_owned()));
         let digest = digest::of_parts(self.variants.iter().map(|it| &it.given.digest).chain(&inputs));
         run::Suite {

@@ -1,0 +1,50 @@
+//! Whether the head gives the base's results. A build that answers differently is not the same work done faster.
+
+use super::matching::{Matching, SharedTest};
+use crate::analysis::{Analysis, CellResult};
+use crate::run::FailureKind;
+
+/// What the results of one pair of cells show.
+#[derive(Default)]
+pub(super) struct AnswerCheck<'a> {
+    /// The tests in which the head answers differently.
+    pub different: Vec<&'a str>,
+    /// The tests that count on both sides, though nothing shows that both did the same work.
+    pub unchecked: Vec<&'a str>,
+}
+
+impl<'a> AnswerCheck<'a> {
+    pub fn new(base: &CellResult, head: &CellResult, matching: &Matching<'a>) -> Self {
+        let (old, new) = (matching.base_run, matching.head_run);
+        // A run that stores no answers has still checked its cells against each other, and so against the same workload.
+        let stores_answers = |run: &Analysis| !run.manifest.answers.is_empty();
+        let needs_no_digests =
+            !(stores_answers(old) && stores_answers(new)) && old.manifest.suite.digest == new.manifest.suite.digest;
+
+        let mut check = Self::default();
+        for test in matching.tests.iter().filter(|test| head.tests[test.in_head].counts()) {
+            if base.tests[test.in_base].counts() {
+                match digest(old, base, test.in_base).zip(digest(new, head, test.in_head)) {
+                    Some((before, after)) if before != after => check.different.push(test.name),
+                    None if !needs_no_digests => check.unchecked.push(test.name),
+                    _ => {}
+                }
+            } else if was_held_to_the_head(base, test, matching) {
+                check.different.push(test.name);
+            }
+        }
+        check
+    }
+}
+
+/// The digest of the result that `cell` gave in the test at this `index`, if that was checked.
+fn digest<'r>(run: &'r Analysis, cell: &CellResult, index: usize) -> Option<&'r str> {
+    run.manifest.answers.get(&cell.cell.variant)?.get(&run.tests[index].name)?.as_deref()
+}
+
+/// With no native build to say what is right, measuring takes the first cell's result for it. If that was the head's, it
+/// is the base that has failed. But the base is the reference, whichever was named first.
+fn was_held_to_the_head(base: &CellResult, test: &SharedTest, matching: &Matching) -> bool {
+    let gave_other_output = matches!(base.tests[test.in_base].failure, Some((FailureKind::Output, _)));
+    gave_other_output && matching.is_one_run && matching.base_run.native.is_none()
+}
