@@ -51,6 +51,7 @@ use round_values::MeasuredCells;
 #[derive(Clone, Debug)]
 pub struct Analysis {
     pub(crate) manifest: Manifest,
+    pub(crate) selection: Selection,
     /// The selected tests.
     pub(crate) tests: Vec<Test>,
     pub(crate) native: Option<CellResult>,
@@ -86,7 +87,7 @@ impl Analysis {
         let (mut native, mut cells): (Vec<_>, Vec<_>) =
             kept.iter().map(result).partition(|it| it.cell.role == Role::Native);
         CellResult::drop_slowdowns_of_start_ups(&mut cells, manifest);
-        Ok(Self { manifest: manifest.clone(), tests, native: native.pop(), cells })
+        Ok(Self { manifest: manifest.clone(), selection: selection.clone(), tests, native: native.pop(), cells })
     }
 
     /// The selected cells, the control and the portable build, in the manifest's order. Native is not among them.

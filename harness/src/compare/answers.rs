@@ -2,7 +2,7 @@
 
 use super::matching::{Matching, SharedTest};
 use crate::analysis::{Analysis, CellResult};
-use crate::run::FailureKind;
+use crate::run::{FailureKind, NO_RESULT};
 
 /// What the results of one pair of cells show.
 #[derive(Default)]
@@ -26,10 +26,11 @@ impl<'a> AnswerCheck<'a> {
             if base.tests[test.in_base].counts() {
                 match digest(old, base, test.in_base).zip(digest(new, head, test.in_head)) {
                     Some((before, after)) if before != after => check.different.push(test.name),
+                    Some((NO_RESULT, _)) => check.unchecked.push(test.name),
                     None if !needs_no_digests => check.unchecked.push(test.name),
                     _ => {}
                 }
-            } else if was_held_to_the_head(base, test, matching) {
+            } else if was_held_to_the_head(base, head, test, matching) {
                 check.different.push(test.name);
             }
         }
@@ -42,9 +43,12 @@ fn digest<'r>(run: &'r Analysis, cell: &CellResult, index: usize) -> Option<&'r 
     run.manifest.answers.get(&cell.cell.variant)?.get(&run.tests[index].name)?.as_deref()
 }
 
-/// With no native build to say what is right, measuring takes the first cell's result for it. If that was the head's, it
-/// is the base that has failed. But the base is the reference, whichever was named first.
-fn was_held_to_the_head(base: &CellResult, test: &SharedTest, matching: &Matching) -> bool {
+/// Measuring holds a user's modules to one result: that of the user's native build, which may be of either version, or else
+/// that of the first cell. If that was the head's, it is the base that has failed. But the base is the reference.
+fn was_held_to_the_head(base: &CellResult, head: &CellResult, test: &SharedTest, matching: &Matching) -> bool {
+    let run = matching.base_run;
+    let are_own_builds = run.tests[test.in_base].inputs.is_some() && base.cell.module_digest != head.cell.module_digest;
+    let native_knows_better = run.native.is_some() && !are_own_builds;
     let gave_other_output = matches!(base.tests[test.in_base].failure, Some((FailureKind::Output, _)));
-    gave_other_output && matching.is_one_run && matching.base_run.native.is_none()
+    gave_other_output && matching.is_one_run && !native_knows_better
 }

@@ -41,11 +41,9 @@ impl<'a> Loss<'a> {
             }
         }
         lost.gone.extend(matching.tests_gone.iter().filter(|it| base.tests[it.1].counts()).map(|it| it.0));
-        // Tests that only the base's version has are in no table, so choosing some tests of the run leaves them out.
         let run = matching.base_run;
-        if run.tests.len() == run.manifest.tests.len() {
-            lost.gone.extend(only_in_base.iter().filter(|&&name| run.tests.iter().all(|test| test.name != name)));
-        }
+        let is_left_out = |name: &str| run.selection.keeps_test(name) && run.tests.iter().all(|test| test.name != name);
+        lost.gone.extend(only_in_base.iter().filter(|name| is_left_out(name)));
 
         if lost == LostTests::default() {
             None
@@ -57,8 +55,8 @@ impl<'a> Loss<'a> {
     }
 }
 
-/// Within one run, the tests that work in the base's version of a suite and not in the head's. A run times a test only
-/// if every version can, so the base may have no time for these either.
+/// Within one run, the tests that work in the base's build and not in the head's. A run times a test only
+/// if every build can, so the base may have no time for these either.
 fn work_only_in_base<'a>(base: &CellResult, head: &CellResult, matching: &Matching<'a>) -> Vec<&'a str> {
     let answers = &matching.base_run.manifest.answers;
     let sides = answers.get(&base.cell.variant).zip(answers.get(&head.cell.variant)).filter(|_| matching.is_one_run);

@@ -53,9 +53,12 @@ pub struct Manifest {
     pub warnings: Vec<Warning>,
 }
 
-/// The selected tests that work in a variant, each with the digest of its right result, or `None` if that is unchecked.
+/// The selected tests that work in a variant, each with the digest of its right result, or `None` if that may be anything.
 /// A test that the run left out because another variant lacks it is among them.
 pub type Answers = BTreeMap<String, Option<String>>;
+
+/// Stands for the digest in [`Answers`] where a test prints and returns nothing.
+pub const NO_RESULT: &str = "";
 
 /// The machine that measured.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

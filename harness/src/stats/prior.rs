@@ -19,10 +19,15 @@ impl Prior {
     pub fn of(peers: &[&Series]) -> Option<Self> {
         let own_rounds = peers.first()?.len();
         let all_rounds = peers.iter().flat_map(|it| it.iter().map(|it| it.round)).collect::<BTreeSet<_>>().len();
-        if peers.len() < LEAST_TESTS || own_rounds < 2 || own_rounds == all_rounds {
+        if own_rounds < 2 || own_rounds == all_rounds {
             return None;
         }
-        let logs: Vec<f64> = peers.iter().map(|series| variance_between_rounds(series).max(LEAST_NOISE).ln()).collect();
+        // Equal rounds come from a coarse clock, and say nothing of the noise.
+        let variances = peers.iter().map(|series| variance_between_rounds(series)).filter(|&it| it > LEAST_NOISE);
+        let logs: Vec<f64> = variances.map(f64::ln).collect();
+        if logs.len() < LEAST_TESTS {
+            return None;
+        }
         let mean = logs.iter().sum::<f64>() / logs.len() as f64;
         let scatter = logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>() / (logs.len() - 1) as f64;
 

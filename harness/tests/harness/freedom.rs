@@ -52,6 +52,7 @@ fn a_test_that_skips_rounds_borrows_from_its_peers_as_far_as_they_are_alike() {
     };
     let alike = reach_of_t0(|_| 0.1);
     assert!((alike - 2.5706 * 0.1 * 3.0497_f64.sqrt()).abs() < 1e-3, "{alike}");
+    assert_eq!(reach_of_t0(|test| if test == 8 { 0.0 } else { 0.1 }), alike, "a tie says nothing");
     // The geometric mean of these is 0.1 too.
     let apart = reach_of_t0(|test| [0.1, 0.005, 2.0][test % 3]);
     assert!((apart - 4.3027 * 0.1 * 2.2811_f64.sqrt()).abs() < 1e-3, "{apart}");

@@ -1,7 +1,7 @@
 //! A gate on a head that does other work than its base.
 
 use wasmgauge_harness::compare::{self, Gate, Options};
-use wasmgauge_harness::run::Run;
+use wasmgauge_harness::run::{NO_RESULT, Run};
 
 use crate::gate_notes::{GATE, judge};
 use crate::simulation::Simulation;
@@ -30,6 +30,8 @@ fn another_result_trips_the_gate_unless_that_is_allowed() {
     let (tripped, sentence) = judge(&answering(8), &with_answer(Some("other")));
     assert!(tripped && sentence.contains("a 1 on v answers differently in t3"), "{sentence}");
 
+    assert!(judge(&answering(8), &with_answer(Some(NO_RESULT))).0, "a head that has stopped printing");
+
     let (old, new) = (analyse(&answering(8)), analyse(&with_answer(Some("other"))));
     let allowed = compare::runs(&old, &new, ALLOWING).unwrap();
     assert_eq!(allowed.gate(), Some(Gate::Passed));
@@ -38,7 +40,8 @@ fn another_result_trips_the_gate_unless_that_is_allowed() {
 
 #[test]
 fn the_gates_sentence_names_work_that_nothing_checks() {
-    for (old, new) in [(answering(8), with_answer(None)), (with_answer(None), answering(8))] {
+    let silent = || with_answer(Some(NO_RESULT));
+    for (old, new) in [(answering(8), with_answer(None)), (with_answer(None), answering(8)), (silent(), silent())] {
         assert!(judge(&old, &new).1.contains("passed, but the work of t3 is unchecked"));
     }
     // A run of an earlier release has no digests, which matters only if the workload has changed since.

@@ -99,7 +99,7 @@ pub fn bench(
     let ready = parallel::within(machine::jobs(jobs, COMPILER_BYTES), preflight)?;
     let cores = cores_in_random_order();
     let wanted = describe(planned, &prepared, &ready, cores.len(), jobs)?;
-    let answers = answers_by_variant(&*workload, &*ready.sampler, &prepared.cells);
+    let answers = answers_by_variant(&*workload, &*ready.sampler, &prepared);
     let wanted = Manifest { answers, stage_seconds: stopwatch.take_onto(&BTreeMap::new()), ..wanted };
     let (folder, manifest, writer) = destination.open(wanted, planned.seed_is_given)?;
 
@@ -173,13 +173,19 @@ fn describe(
 }
 
 /// What each variant that is measured must answer.
-fn answers_by_variant(workload: &dyn Workload, sampler: &dyn Sampler, cells: &[Cell]) -> BTreeMap<String, Answers> {
+fn answers_by_variant(
+    workload: &dyn Workload,
+    sampler: &dyn Sampler,
+    prepared: &PreparedCells,
+) -> BTreeMap<String, Answers> {
+    let is_left_out = |name: &String| sampler.tests().iter().all(|test| test.name != *name);
     let of_cell = |cell: &Cell| {
-        let mut answers = sampler.answers(cell.same_as.as_ref().unwrap_or(&cell.id))?;
-        answers.extend(workload.tests_left_out(&cell.variant).into_iter().map(|test| (test, None)));
+        let ready = prepared.ready.iter().find(|it| it.id == *cell.same_as.as_ref().unwrap_or(&cell.id))?;
+        let mut answers = sampler.answers(&ready.id)?;
+        answers.extend(workload.selected_tests(ready).into_iter().filter(is_left_out).map(|test| (test, None)));
         Some((cell.variant.clone(), answers))
     };
-    cells.iter().filter(|cell| cell.is_runtime() && cell.problem.is_none()).filter_map(of_cell).collect()
+    prepared.cells.iter().filter(|cell| cell.is_runtime()).filter_map(of_cell).collect()
 }
 
 /// In RFC 3339.

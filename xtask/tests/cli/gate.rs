@@ -1,6 +1,6 @@
 //! A gate on heads that are faster because they do other work. The limit is so high that no time can trip it.
 
-use crate::common::{Place, Ran};
+use crate::common::{Place, Ran, in_repository};
 use crate::small_modules::{printing, with_work};
 
 const GATE: &str = "--fail-over 10000% --allow-undecided --format json";
@@ -69,6 +69,9 @@ fn between_two_runs_of_a_command_other_output_and_arguments_never_pass() {
     place.write("wrong.wat", printing("41"));
     measure_as(&place, "old", "--wasm right.wat");
     measure_as(&place, "wrong", "--wasm wrong.wat");
+    place.write("silent.wat", printing(""));
+    measure_as(&place, "silent", "--wasm silent.wat");
+    place.run(&format!("compare old silent {GATE}")).exits(1).says("answers differently in silent");
     measure_as(&place, "quick", "--wasm right.wat -- --quick");
     place.run(&format!("compare old wrong {GATE}")).exits(1).says("answers differently in wrong");
     place.run(&format!("compare old quick {GATE}")).exits(2).says("other files, arguments or variables");
@@ -98,6 +101,29 @@ fn a_version_of_a_suite_that_changes_loses_or_breaks_a_test_trips_the_gate_which
         place.bench(&format!("{order} --variant lime1")).exits(0);
         let causes = "newly fails drifting, and no longer has renamed, and answers differently in changed";
         within(&place, "base", "head").exits(1).says(causes);
-        place.run(&format!("compare run --base-variant base --head-variant head {GATE} --test same")).exits(0);
+        let on =
+            |tests: &str| place.run(&format!("compare run --base-variant base --head-variant head {GATE} {tests}"));
+        on("--test same").exits(0);
+        on("--test '*ame*'").exits(1).says("no longer has renamed");
     }
+}
+
+#[test]
+fn a_guest_that_has_lost_a_test_trips_the_gate_though_it_is_named_first() {
+    let place = Place::new();
+    let guest = std::fs::read_to_string(in_repository("examples/guest.c")).unwrap();
+    place.compile("base", &guest);
+    place.compile("head", &guest.replace("test many", "test lots"));
+    place.bench("--method lockstep --wasm head.wasm --wasm base.wasm").exits(0);
+    within(&place, "base", "head").exits(1).says("no longer has many");
+}
+
+#[test]
+fn a_native_build_of_the_head_does_not_make_its_result_the_right_one() {
+    let place = Place::new();
+    place.write("base.wat", printing("42"));
+    place.write("head.wat", printing("41"));
+    place.script("native", "printf 41");
+    place.bench("--wasm base.wat --wasm head.wat --native ./native").exits(0);
+    within(&place, "base", "head").exits(1).says("answers differently in base");
 }

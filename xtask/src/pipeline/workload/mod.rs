@@ -43,9 +43,9 @@ pub trait Workload: Sync {
         Ok(None)
     }
 
-    /// The selected tests that `variant` has, and that are not measured since another version lacks them.
-    fn tests_left_out(&self, _variant: &str) -> Vec<String> {
-        Vec::new()
+    /// The selected tests that the build of `cell` has, whether or not another build lacks them.
+    fn selected_tests(&self, cell: &ReadyCell) -> Vec<String> {
+        cell.counts.0.keys().cloned().collect()
     }
 
     /// Whether the modules hold our driver, and with it the loops that catch a silent interpreter.

@@ -69,18 +69,14 @@ impl<'a> FetchedSuite<'a> {
         self.planned.variants.iter().find(|variant| variant.name == name)
     }
 
-    /// The names of the suite's tests that are not among `measured`.
-    fn names_besides(&self, measured: &[Test]) -> Vec<String> {
-        self.sources.names().into_iter().filter(|name| measured.iter().all(|test| test.name != *name)).collect()
-    }
-
     fn describe(&self, measured: &[Test]) -> run::Suite {
+        let is_unselected = |name: &String| measured.iter().all(|test| test.name != *name);
         run::Suite {
             name: self.sources.suite.keys.name.clone(),
             version: self.sources.suite.keys.version.clone(),
             digest: self.sources.digest.clone(),
             total_tests: self.sources.tests.len(),
-            unselected_tests: self.names_besides(measured),
+            unselected_tests: self.sources.names().into_iter().filter(is_unselected).collect(),
             quick: matches!(self.planned.tests, TestChoice::Quick),
             compares_builds: self.planned.variants.iter().any(|variant| !variant.changes.name.is_empty()),
         }
@@ -149,10 +145,10 @@ impl Workload for Driven<'_> {
         builder.build_portable(&self.versions[0].sources).map(Some)
     }
 
-    fn tests_left_out(&self, variant: &str) -> Vec<String> {
-        let Some(version) = self.versions.iter().find(|it| it.variant(variant).is_some()) else { return Vec::new() };
-        let is_selected = |name: &String| self.versions[0].planned.selects(name);
-        version.names_besides(&self.tests).into_iter().filter(is_selected).collect()
+    fn selected_tests(&self, cell: &ReadyCell) -> Vec<String> {
+        let version = self.versions.iter().find(|it| it.variant(&cell.variant).is_some());
+        let names = version.into_iter().flat_map(|version| version.sources.names());
+        names.filter(|name| self.versions[0].planned.selects(name)).collect()
     }
 
     fn has_driver(&self) -> bool {

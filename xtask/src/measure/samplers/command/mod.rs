@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use wasmgauge_harness::run::FailureKind::Output;
-use wasmgauge_harness::run::{Answers, Test, TimeSource, Timing};
+use wasmgauge_harness::run::{Answers, NO_RESULT, Test, TimeSource, Timing};
 use wasmgauge_harness::{Amount, Measure, Warning};
 
 pub use surroundings::Surroundings;
@@ -205,7 +205,9 @@ impl Sampler for CommandSampler<'_> {
 
     fn answers(&self, _cell: &str) -> Option<Answers> {
         let digest = match &self.right_output {
-            RightOutput::Agreed(digest) if self.program.verify => digest.clone(),
+            RightOutput::Agreed(digest) if self.program.verify => {
+                Some(digest.as_deref().unwrap_or(NO_RESULT).to_owned())
+            }
             _ => None,
         };
         Some(Answers::from([(self.program.name.clone(), digest)]))

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use wasmgauge_harness::Nanos;
-use wasmgauge_harness::run::FailureKind;
+use wasmgauge_harness::run::{FailureKind, NO_RESULT};
 
 use super::selected::SelectedTest;
 use crate::measure::batch::Batch;
@@ -65,11 +65,11 @@ impl KnownTest {
         self.failure.is_none() && self.inherited_failure.is_none() && self.reason_to_exclude.is_none()
     }
 
-    /// A digest of what [`Self::verify`] holds it to, if that is anything.
+    /// A digest of what [`Self::verify`] holds it to, unless it is unchecked.
     pub fn digest_of_result(&self) -> Option<String> {
         let mut streams = self.expected_out.iter().chain(&self.expected_err);
-        let result = streams.find(|printed| !printed.is_empty()).filter(|_| !self.selected.is_unchecked)?;
-        Some(expected::digest_of(result))
+        let result = streams.find(|printed| !printed.is_empty());
+        (!self.selected.is_unchecked).then(|| result.map_or(NO_RESULT.to_owned(), |it| expected::digest_of(it)))
     }
 
     /// Times one call, and returns what it printed.
