@@ -37,7 +37,7 @@ jobs:
           build . head
       - run: cargo install --locked --git "${WASMGAUGE_REPOSITORY:?write its address into this workflow}" wasmgauge
       - run: >-
-          wasmgauge bench --out run --rounds 12 --runtime wasmtime --runtime node --wasm base.wasm --wasm head.wasm
+          wasmgauge bench --out run --runtime wasmtime --runtime node --wasm base.wasm --wasm head.wasm
           --alloc make_room --invoke 'top_count(@README.md)' --invoke 'distance(@README.md, 300)'
       - run: >-
           wasmgauge compare run --base-variant base --head-variant head --fail-over 5% --format markdown

@@ -16,10 +16,9 @@ pub(super) struct AnswerCheck<'a> {
 impl<'a> AnswerCheck<'a> {
     pub fn new(base: &CellResult, head: &CellResult, matching: &Matching<'a>) -> Self {
         let (old, new) = (matching.base_run, matching.head_run);
-        // A run that stores no answers has still checked its cells against each other, and so against the same workload.
-        let stores_answers = |run: &Analysis| !run.manifest.answers.is_empty();
-        let needs_no_digests =
-            !(stores_answers(old) && stores_answers(new)) && old.manifest.suite.digest == new.manifest.suite.digest;
+        // Runs of earlier releases store no digests. But each checked its own results, which is enough for one workload.
+        let lacks_digests = [old, new].iter().any(|run| run.manifest.answers.is_empty());
+        let were_checked_before = lacks_digests && old.manifest.suite.digest == new.manifest.suite.digest;
 
         let mut check = Self::default();
         for test in matching.tests.iter().filter(|test| head.tests[test.in_head].counts()) {
@@ -27,7 +26,7 @@ impl<'a> AnswerCheck<'a> {
                 match digest(old, base, test.in_base).zip(digest(new, head, test.in_head)) {
                     Some((before, after)) if before != after => check.different.push(test.name),
                     Some((NO_RESULT, _)) => check.unchecked.push(test.name),
-                    None if !needs_no_digests => check.unchecked.push(test.name),
+                    None if !were_checked_before => check.unchecked.push(test.name),
                     _ => {}
                 }
             } else if was_held_to_the_head(base, head, test, matching) {
@@ -47,6 +46,7 @@ fn digest<'r>(run: &'r Analysis, cell: &CellResult, index: usize) -> Option<&'r 
 /// that of the first cell. If that was the head's, it is the base that has failed. But the base is the reference.
 fn was_held_to_the_head(base: &CellResult, head: &CellResult, test: &SharedTest, matching: &Matching) -> bool {
     let run = matching.base_run;
+    // Only a user's own modules have a digest of their inputs.
     let are_own_builds = run.tests[test.in_base].inputs.is_some() && base.cell.module_digest != head.cell.module_digest;
     let native_knows_better = run.native.is_some() && !are_own_builds;
     let gave_other_output = matches!(base.tests[test.in_base].failure, Some((FailureKind::Output, _)));

@@ -14,7 +14,8 @@ use crate::run::Status;
 pub enum Gate {
     /// The whole interval of every pair of cells is below the limit.
     Passed,
-    /// A pair's whole interval is past the limit, or the instructions of a heavy first call are, or a cell or test has lost or changed its result.
+    /// A pair's whole interval is past the limit, or the instructions of a heavy first call are, or a cell or test has
+    /// lost or changed its result.
     Tripped,
     /// Neither is shown: an interval straddles the limit, a pair has none, or the runs have no common yardstick.
     Undecided,

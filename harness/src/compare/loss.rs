@@ -40,7 +40,9 @@ impl<'a> Loss<'a> {
                 lost.failing.push(test.name);
             }
         }
-        lost.gone.extend(matching.tests_gone.iter().filter(|it| base.tests[it.1].counts()).map(|it| it.0));
+        // Between two runs, a test that is gone has a result in the old one. Within one run, it was never measured.
+        let had_result = matching.tests_gone.iter().filter(|&&(_, place)| base.tests[place].counts());
+        lost.gone.extend(had_result.map(|&(name, _)| name));
         let run = matching.base_run;
         let is_left_out = |name: &str| run.selection.keeps_test(name) && run.tests.iter().all(|test| test.name != name);
         lost.gone.extend(only_in_base.iter().filter(|name| is_left_out(name)));

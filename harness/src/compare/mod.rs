@@ -131,7 +131,7 @@ impl<'a> Comparison<'a> {
         if matching.tests.len() < matching.base_run.tests.len().max(matching.head_run.tests.len()) {
             warnings.push(Warning::FewerTests { shared: matching.tests.len() });
         }
-        // A single run has this warning already.
+        // Within one run, measuring has warned of this already.
         let tests = distinct(pairs.iter().flat_map(|pair| &pair.answers.different).map(|&test| test.to_owned()));
         if !tests.is_empty() && !matching.is_one_run {
             warnings.push(Warning::VersionsDiffer { tests });

@@ -51,10 +51,12 @@ const LOOK_UP_INSTRUCTIONS: f64 = 32.0;
 const LEAST_WORK_INSTRUCTIONS: u64 = 1000;
 
 pub(super) fn has_seen_enough(history: &CallHistory, time: Duration) -> bool {
-    let enough = match () {
-        () if seems_to_leak(history) => FOR_SEEMING_LEAK,
-        () if is_steady(history) => FOR_STEADY,
-        () => FOR_VARYING,
+    let enough = if seems_to_leak(history) {
+        FOR_SEEMING_LEAK
+    } else if is_steady(history) {
+        FOR_STEADY
+    } else {
+        FOR_VARYING
     };
     let (instructions, calls) = (history.instructions(), history.calls());
     (instructions >= enough.instructions && calls >= enough.least_calls)
