@@ -21,8 +21,11 @@ pub enum Condition {
     Timing,
     Parameters,
     MemoryCap,
+    UseOfLayouts,
     InstructionSets,
     Rounds,
+    Layouts,
+    Gate,
     Timeout,
     Batch,
     Shard,
@@ -67,7 +70,10 @@ fn conditions(manifest: &Manifest) -> BTreeMap<Condition, String> {
         (Condition::Parameters, format!("[{:08x}]", checksum.sum())),
         (Condition::MemoryCap, or_none(plan.max_memory_mib.map(|mib| format!("{mib} MiB")))),
         (Condition::InstructionSets, format!("[{}]", host.cpu_id)),
-        (Condition::Rounds, plan.rounds.to_string()),
+        (Condition::UseOfLayouts, plan.layouts.map_or("one layout", |_| "several layouts").to_owned()),
+        (Condition::Rounds, plan.looks.first().unwrap_or(&plan.rounds).to_string()),
+        (Condition::Layouts, or_none(plan.layouts.and_then(|it| it.asked).map(|count| count.to_string()))),
+        (Condition::Gate, if plan.looks.is_empty() { "not given" } else { "given" }.to_owned()),
         (Condition::Timeout, plan.timeout.as_secs().to_string()),
         (Condition::Batch, plan.batch.as_millis().to_string()),
         (Condition::Shard, or_none(plan.shard.map(|shard| shard.to_string()))),
@@ -91,8 +97,8 @@ fn state_of(Cell { problem, origin, module_digest, extras, .. }: &Cell) -> Strin
 impl Condition {
     /// Whether a cell's figures depend on it. The other conditions only decide which samples are taken.
     pub fn changes_figures(&self) -> bool {
-        use Condition::{Cpu, MemoryCap, Method, Parameters, Suite, Timing, Toolchains};
-        matches!(self, Cpu | Suite | Toolchains | Method | Timing | Parameters | MemoryCap)
+        use Condition::{Cpu, MemoryCap, Method, Parameters, Suite, Timing, Toolchains, UseOfLayouts};
+        matches!(self, Cpu | Suite | Toolchains | Method | Timing | Parameters | MemoryCap | UseOfLayouts)
     }
 
     /// The name that a user knows it by: of one run's, and of two runs'.
@@ -107,6 +113,9 @@ impl Condition {
             Self::MemoryCap => ("--max-memory", "memory caps"),
             Self::InstructionSets => ("the CPU's list of instruction sets", "instruction sets"),
             Self::Rounds => ("--rounds", "numbers of rounds"),
+            Self::UseOfLayouts => ("the placement of the code", "placements of the code"),
+            Self::Layouts => ("--layouts", "numbers of layouts"),
+            Self::Gate => ("--fail-over", "gates"),
             Self::Timeout => ("--timeout", "time limits"),
             Self::Batch => ("--batch-ms", "batches"),
             Self::Shard => ("--shard", "shards"),

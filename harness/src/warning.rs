@@ -47,6 +47,7 @@ pub enum Warning {
     Unfinished,
     ControlOff { control: String, slowdown: Ratio },
     SharedCore { releases: Vec<String>, beside_quiet: bool },
+    FewLayouts { cells: Vec<(String, u32)> },
     BeatsNative { test: String, slowdowns: Vec<(String, Ratio)> },
     NeverSettled { releases: Vec<String>, tests: Vec<String> },
     MostlyLoading { shares: Vec<(String, Ratio)> },
@@ -189,6 +190,12 @@ impl fmt::Display for Warning {
                  `shared` and have wide intervals{}; measure again with a longer --wait, or on another machine",
                 list(releases),
                 if *beside_quiet { ", and they are set against the `quiet` cells on all samples of both" } else { "" }
+            ),
+            Self::FewLayouts { cells } => write!(
+                f,
+                "compiling takes too long for a layout in every round of {}, so those intervals are widened for the luck \
+                 of placement: pass --layouts 8 to compile more, or --layouts 1 to measure the modules as they are",
+                list(cells.iter().map(|(cell, layouts)| format!("{cell} ({})", count(*layouts as usize, "layout"))))
             ),
             Self::BeatsNative { test, slowdowns } => write!(
                 f,

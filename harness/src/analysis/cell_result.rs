@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::core_state::{CoreState, mean_allowance};
+use super::layouts::LayoutLuck;
 use super::measures::{self, MeasureResult};
 use super::reason::Reason;
 use super::round_values::MeasuredCell;
@@ -10,7 +11,7 @@ use super::test_result::{RoundValues, TestResult};
 use crate::measure::Measure;
 use crate::quantity::{Amount, Estimate, Ratio};
 use crate::run::{Cell, Manifest, Method, ModuleSample, Parameters, Role, Status, Test, TimeSource};
-use crate::stats::{LogMean, pooled_variance};
+use crate::stats::{Averaging, LogMean, pooled_variance};
 
 /// What a run found out about one cell.
 #[derive(Clone, Debug)]
@@ -38,8 +39,14 @@ pub struct CellResult {
     pub(crate) is_lost_in_start_up: bool,
     /// The lowest idle value that its groups knew.
     pub(super) idle_value: Option<Ratio>,
-    /// The mean variance between rounds of its tests. It stands in for that of a test which has only one round.
-    pub(super) pooled_variance: Option<f64>,
+    pub(super) averaging: Averaging,
+    /// How much a test varies between rounds for other reasons than its layout.
+    pub(super) variance_of_machine: Option<f64>,
+    /// How many layouts it was measured in, if it has any.
+    pub(crate) layouts: Option<u32>,
+    /// What its rounds do not show, because it has fewer layouts than rounds. A slowdown has the reference's too.
+    pub(super) layout_luck: LayoutLuck,
+    pub(super) layout_luck_of_reference: LayoutLuck,
     /// The group that measured it, if that was a single one. Cells of one group share the noise of each round.
     pub(super) group: Option<u32>,
     /// Those of its run.
@@ -47,7 +54,7 @@ pub struct CellResult {
 }
 
 impl CellResult {
-    /// The result of `cell`, from what was `measured` of it or of its twin.
+    /// The result of `cell`, from what was `measured` of it or of its twin. It has no slowdown yet.
     pub(super) fn new(
         cell: &Cell,
         measured: &MeasuredCell,
@@ -81,9 +88,11 @@ impl CellResult {
         // interval.
         let plans_single_rounds =
             manifest.plan.method != Method::Imported && tests.iter().any(|test| test.rounds.len() == 1);
-        let pooled = pooled_variance(results.iter().map(|result| &result.values().ratios[..]));
+        let pooled = pooled_variance(results.iter().map(|result| &result.values().ratios[..]))
+            .filter(|_| plans_single_rounds || core.is_some());
+        let trimmed_share = manifest.plan.layouts.map_or(0.0, |_| manifest.parameters.layout.trimmed_share);
 
-        let result = Self {
+        Self {
             cell: cell.clone(),
             status,
             slowdown: None,
@@ -95,11 +104,14 @@ impl CellResult {
             is_reference,
             is_lost_in_start_up: false,
             idle_value: measured.idle_value,
-            pooled_variance: pooled.filter(|_| plans_single_rounds || core.is_some()),
+            averaging: Averaging { pooled_variance: pooled, trimmed_share },
+            variance_of_machine: pooled,
+            layouts: measured.cell.layouts.map(|most| most.min(manifest.plan.rounds)),
+            layout_luck: LayoutLuck::default(),
+            layout_luck_of_reference: LayoutLuck::default(),
             group: measured.groups.first().copied().filter(|_| measured.groups.len() == 1),
             parameters: manifest.parameters.clone(),
-        };
-        Self { slowdown: result.slowdown_on(0..tests.len()), ..result }
+        }
     }
 
     /// The share of a command's time that is in its `_start`, where the whole process is what is timed.
@@ -133,16 +145,18 @@ impl CellResult {
     /// The mean of the tests' ratios, with an interval that allows for what changes between runs.
     fn paired_slowdown(&self, results: &[&TestResult]) -> Option<LogMean> {
         let mean = match results {
-            [only] => only.values().mean_ratio(self.pooled_variance)?,
-            _ => LogMean::of(results.iter().map(|result| &result.values().ratios[..]), self.pooled_variance)?,
+            [only] => only.values().mean_ratio(self.averaging)?,
+            _ => self.averaging.mean(results.iter().map(|result| &result.values().ratios[..]))?,
         };
         // The control runs native's own code, which a neighbour slows exactly as much. So it gets no allowance.
         if self.is_control() {
             return Some(mean);
         }
         let states = results.iter().filter(|result| result.counts()).map(|result| result.core);
-        let allowance = |state: CoreState| state.slowdown_allowance(&self.parameters, self.pooled_variance);
-        Some(mean.widened(mean_allowance(states, allowance)))
+        let allowance = |state: CoreState| state.slowdown_allowance(&self.parameters, self.variance_of_machine);
+        let [own, of_reference] =
+            [self.layout_luck, self.layout_luck_of_reference].map(|luck| luck.deviation(states.clone().count()));
+        Some(mean.widened(mean_allowance(states, allowance)).widened(own.hypot(of_reference)))
     }
 
     pub(crate) fn is_control(&self) -> bool {
@@ -176,7 +190,7 @@ impl CellResult {
 
     /// Whether it has enough rounds to tell noise from a difference.
     pub(crate) fn has_interval(&self) -> bool {
-        self.pooled_variance.is_some() || self.tests.iter().all(|test| test.values().ratios.len() != 1)
+        self.averaging.pooled_variance.is_some() || self.tests.iter().all(|test| test.values().ratios.len() != 1)
     }
 
     /// Whether each of `tests` counts here unless the reference failed it. Only then does its mean compare with others.

@@ -6,7 +6,7 @@ use super::cell_result::CellResult;
 use super::core_state::{CoreState, mean_allowance};
 use super::test_result::{RoundValues, TestResult};
 use crate::quantity::{Estimate, Ratio};
-use crate::stats::{LogMean, Series};
+use crate::stats::{Averaging, LogMean, Prior, Series};
 
 /// Where the user states no margin, a change within this fraction is no change.
 pub(crate) const DEFAULT_MARGIN: f64 = 0.02;
@@ -25,6 +25,10 @@ pub(crate) enum Basis {
 }
 
 impl Basis {
+    fn compares_ratios(self) -> bool {
+        matches!(self, Self::OneRun | Self::Slowdowns)
+    }
+
     fn series<'a>(self, tests: &[&'a RoundValues]) -> impl Iterator<Item = &'a Series> {
         tests.iter().map(move |values| match self {
             Self::OneRun | Self::Slowdowns => &values.ratios[..],
@@ -113,38 +117,63 @@ impl CellResult {
             return LogMean::of_independent(&differences);
         }
 
+        // Two quiet cells of one run are compared by the very figures that its tables show, so that those give the same
+        // ratio. That holds also for the odd test which is quiet in only one of them.
+        let uses_own_figures = basis == Basis::OneRun && self.core_with(base) == Some(CoreState::Quiet);
         let (mut of_base, mut own, mut states) = (Vec::new(), Vec::new(), Vec::new());
+        let mut mixed_tests = 0;
         for (before, after) in pairs {
             let state = self.common_state(base, before.core, after.core);
-            of_base.push(before.values_for(state));
-            own.push(after.values_for(state));
+            of_base.push(before.values_for(if uses_own_figures { before.core } else { state }));
+            own.push(after.values_for(if uses_own_figures { after.core } else { state }));
+            mixed_tests += usize::from(uses_own_figures && before.core != after.core);
             states.push(state);
         }
-        let pooled = base.pooled_variance.zip(self.pooled_variance).map(|(a, b)| a.midpoint(b));
         let took_turns = basis == Basis::OneRun && self.group.is_some() && self.group == base.group;
-        let compares_ratios = matches!(basis, Basis::OneRun | Basis::Slowdowns);
-        let difference = match (&of_base[..], &own[..]) {
-            // The few rounds of one test gain more from their peers' variances than from being paired.
-            ([before], [after]) if compares_ratios && before.prior.or(after.prior).is_some() => {
-                LogMean::unpaired(before.mean_ratio(base.pooled_variance)?, after.mean_ratio(self.pooled_variance)?)
-            }
-            _ if took_turns => LogMean::paired(basis.series(&of_base), basis.series(&own), pooled)?,
-            _ => LogMean::unpaired(
-                LogMean::of(basis.series(&of_base), base.pooled_variance)?,
-                LogMean::of(basis.series(&own), self.pooled_variance)?,
-            ),
-        };
+        let difference = self.mean_difference(base, [&of_base, &own], basis, took_turns)?;
 
         let has_same_runtime = basis == Basis::OneRun && self.cell.runtime == base.cell.runtime;
+        let of_machine = base.variance_of_machine.zip(self.variance_of_machine).map(|(a, b)| a.midpoint(b));
         let allowance = |state: CoreState| match (basis, state) {
             (Basis::TimesInYardsticks | Basis::Times, _) => state.time_allowance(&self.parameters),
             // A neighbour does about the same to two builds or modes of one runtime that took turns beside it.
             _ if has_same_runtime && took_turns => 0.0,
             // So does any other state of the machine that lasts through a run, to two builds in one mode.
             (_, CoreState::Quiet) if has_same_runtime && self.cell.mode == base.cell.mode => 0.0,
-            _ => state.slowdown_allowance(&self.parameters, pooled),
+            _ => state.slowdown_allowance(&self.parameters, of_machine),
         };
-        Some(difference.widened(mean_allowance(states, allowance)))
+        // A test that is quiet on one side has the neighbour on the other only, whether or not they took turns.
+        let of_mixed = self.parameters.slowdown_allowance.shared * mixed_tests as f64 / own.len() as f64;
+        let of_layouts = self.layout_luck.deviation(own.len()).hypot(base.layout_luck.deviation(own.len()));
+        let of_layouts = if self.has_layouts_of(base) { 0.0 } else { of_layouts };
+        Some(difference.widened(mean_allowance(states, allowance).max(of_mixed)).widened(of_layouts))
+    }
+
+    /// The difference between the values of some tests in `base` and here, with the noise that the rounds show.
+    fn mean_difference(
+        &self,
+        base: &Self,
+        [of_base, own]: [&[&RoundValues]; 2],
+        basis: Basis,
+        took_turns: bool,
+    ) -> Option<LogMean> {
+        let pooled = base.averaging.pooled_variance.zip(self.averaging.pooled_variance).map(|(a, b)| a.midpoint(b));
+        let paired =
+            || Averaging { pooled_variance: pooled, ..self.averaging }.paired(basis.series(of_base), basis.series(own));
+        match (of_base, own) {
+            ([before], [after]) if took_turns && before.has_rounds_of(after) => {
+                Some(paired()?.moderated(before.prior.zip(after.prior).map(|(a, b)| Prior::of_difference(a, b))))
+            }
+            // The few rounds of one test gain more from their peers' variances than from being paired in part.
+            ([before], [after]) if basis.compares_ratios() && before.prior.or(after.prior).is_some() => {
+                Some(LogMean::unpaired(before.mean_ratio(base.averaging)?, after.mean_ratio(self.averaging)?))
+            }
+            _ if took_turns => paired(),
+            _ => Some(LogMean::unpaired(
+                base.averaging.mean(basis.series(of_base))?,
+                self.averaging.mean(basis.series(own))?,
+            )),
+        }
     }
 
     /// Which samples this cell is compared with `base` on, if both have a slowdown.

@@ -20,9 +20,9 @@ impl CoreState {
         self.choose(parameters.time_allowance)
     }
 
-    /// The same for a slowdown. `pooled_variance` is how much the cell's tests vary between rounds.
-    pub fn slowdown_allowance(self, parameters: &Parameters, pooled_variance: Option<f64>) -> f64 {
-        let lasting_noise = parameters.lasting_share_of_noise * pooled_variance.unwrap_or(0.0).sqrt();
+    /// The same for a slowdown. `variance_of_machine` is how much a test varies between rounds, layouts aside.
+    pub fn slowdown_allowance(self, parameters: &Parameters, variance_of_machine: Option<f64>) -> f64 {
+        let lasting_noise = parameters.lasting_share_of_noise * variance_of_machine.unwrap_or(0.0).sqrt();
         let allowance = parameters.slowdown_allowance;
         self.choose(Allowance { quiet: allowance.quiet.max(lasting_noise), ..allowance })
     }

@@ -83,12 +83,12 @@ impl MeasureResult {
             let value = if let [only] = results { only.value } else { value };
             return Some(Estimate { value, interval: Some((value, value)) }).filter(|_| value.0.is_finite());
         }
-        let mean = LogMean::of(results.iter().map(|result| &result.rounds[..]), None)?;
+        let mean = LogMean::of(results.iter().map(|result| &result.rounds[..]))?;
         Some(mean.estimate().around(value))
     }
 
     fn mean(&self) -> Option<LogMean> {
-        LogMean::of([&self.rounds[..]], None)
+        LogMean::of([&self.rounds[..]])
     }
 }
 

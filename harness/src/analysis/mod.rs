@@ -12,7 +12,7 @@
 //! 3. `cell_result` chooses between those two, and averages over the tests. The outcome is a [`CellResult`].
 //! 4. `change`, `releases` and `best_build` set cells against each other.
 //!
-//! `measures` gives the figures that are no slowdowns, and `warnings` finds what is suspect.
+//! `layouts` allows for the placement of code, `measures` gives the figures that are no slowdowns, and `warnings` finds what is suspect.
 //!
 //! A test is named by its *index* in [`Analysis::tests`] throughout.
 
@@ -20,6 +20,7 @@ mod best_build;
 mod cell_result;
 mod change;
 mod core_state;
+mod layouts;
 mod measures;
 mod reason;
 mod releases;
@@ -86,6 +87,10 @@ impl Analysis {
         };
         let (mut native, mut cells): (Vec<_>, Vec<_>) =
             kept.iter().map(result).partition(|it| it.cell.role == Role::Native);
+        if manifest.plan.layouts.is_some() {
+            CellResult::allow_for_layouts(&mut cells, manifest);
+        }
+        cells.iter_mut().chain(&mut native).for_each(|cell| cell.slowdown = cell.slowdown_on(0..tests.len()));
         CellResult::drop_slowdowns_of_start_ups(&mut cells, manifest);
         Ok(Self { manifest: manifest.clone(), selection: selection.clone(), tests, native: native.pop(), cells })
     }

@@ -9,7 +9,7 @@ use super::timed_samples::{self, TimedSample};
 use crate::measure::Measure;
 use crate::probe::QuietCount;
 use crate::quantity::{Amount, Log, Ratio};
-use crate::run::{Block, Cell, FailureKind, FailureScope, Method, Parameters, Role, Run, Test};
+use crate::run::{Block, Cell, FailureKind, FailureScope, Manifest, Method, Parameters, Role, Run, Test};
 use crate::stats::{LogMean, RoundLog, median};
 use crate::words::group_by;
 
@@ -75,7 +75,7 @@ impl<'a> MeasuredCells<'a> {
         this.reference = this.choose_reference(selected);
         let Some(reference) = this.reference else { return this };
         for (test, blocks) in blocks.iter().enumerate() {
-            this.find_ratios(test, blocks, reference, &idle_values, &manifest.parameters);
+            this.find_ratios(test, blocks, reference, &idle_values, manifest);
         }
         if manifest.plan.method == Method::Imported {
             this.find_unpaired_slowdowns(reference);
@@ -186,7 +186,7 @@ impl<'a> MeasuredCells<'a> {
         blocks: &[TimedBlock],
         reference: usize,
         idle_values: &HashMap<u32, Ratio>,
-        parameters: &Parameters,
+        Manifest { plan, parameters, .. }: &Manifest,
     ) {
         if self.cells[reference].tests[test].failure.is_some() {
             return;
@@ -202,7 +202,10 @@ impl<'a> MeasuredCells<'a> {
         for ((result, all), quiet) in self.results_without_failure(test).zip(all).zip(quiet) {
             let Some(result) = result else { continue };
             result.all.ratios = median_by_round(&all.ratios, |log| log);
-            result.set_quiet(Some(quiet.round_values()));
+            // In a gate, half of the rounds must be quiet. Otherwise those that it adds beside a neighbour would be left
+            // out, and bring it no nearer to a verdict.
+            let least_rounds = if plan.looks.is_empty() { 0 } else { result.all.ratios.len() / 2 };
+            result.set_quiet(Some(quiet.round_values()).filter(|values| values.ratios.len() >= least_rounds));
         }
     }
 

@@ -7,7 +7,7 @@ use super::measures::MeasureResult;
 use crate::measure::Measure;
 use crate::quantity::Amount;
 use crate::run::{Failure, FailureKind};
-use crate::stats::{LogMean, Prior, RoundLog};
+use crate::stats::{Averaging, LogMean, Prior, RoundLog};
 
 /// A test's median in each round, from either all of its samples or the quiet ones.
 #[derive(Clone, Debug, Default)]
@@ -35,9 +35,13 @@ impl RoundValues {
         }
     }
 
-    /// The mean of this one test's ratios. With a single round, it is taken to have the variance `pooled`.
-    pub fn mean_ratio(&self, pooled: Option<f64>) -> Option<LogMean> {
-        Some(LogMean::of([&self.ratios[..]], pooled)?.moderated(self.prior))
+    /// The mean of this one test's ratios.
+    pub fn mean_ratio(&self, averaging: Averaging) -> Option<LogMean> {
+        Some(averaging.mean([&self.ratios[..]])?.moderated(self.prior))
+    }
+
+    pub fn has_rounds_of(&self, other: &Self) -> bool {
+        self.ratios.iter().map(|it| it.round).eq(other.ratios.iter().map(|it| it.round))
     }
 }
 
@@ -79,7 +83,7 @@ impl TestResult {
 
     /// The mean over its rounds of its time, from all samples.
     pub fn mean_time(&self) -> Option<LogMean> {
-        LogMean::of([&self.all.times[..]], None)
+        LogMean::of([&self.all.times[..]])
     }
 
     /// The values that stand for the test.

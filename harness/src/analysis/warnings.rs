@@ -12,6 +12,8 @@ use crate::words::{distinct, group_by};
 const CONTROL_TOLERANCE: f64 = 0.01;
 /// A test is said to beat native if its slowdown is under this, and surely under 1.
 const BEATS_NATIVE: Ratio = Ratio(0.95);
+/// With fewer layouts than this, a cell's allowance for them is a large part of its interval.
+const USUAL_LAYOUTS: u32 = 8;
 /// A command is mostly loading if this share of its time is outside its `_start`.
 const MOSTLY_LOADING: Ratio = Ratio(0.5);
 
@@ -38,6 +40,7 @@ impl Analysis {
         for (test, slowdowns) in self.tests_that_beat_native().filter(|(test, _)| test.beats_native.is_none()) {
             warnings.push(Warning::BeatsNative { test: test.name.clone(), slowdowns });
         }
+        warnings.extend(self.few_layouts());
         warnings.extend(self.of_start_ups());
         warnings.extend(self.heavy_first_calls());
         warnings.extend(self.lost_rounds());
@@ -49,6 +52,14 @@ impl Analysis {
             });
         }
         warnings
+    }
+
+    /// Names the cells that compiling left with fewer layouts than a run usually has, unless the user asked for that.
+    fn few_layouts(&self) -> Option<Warning> {
+        let usual = self.manifest.plan.rounds.min(USUAL_LAYOUTS);
+        let with_few = |cell: &CellResult| Some((cell.label(), cell.layouts.filter(|&count| count < usual)?));
+        let cells: Vec<_> = self.runtime_cells().filter(|cell| cell.twin.is_none()).filter_map(with_few).collect();
+        (self.manifest.plan.layouts?.asked.is_none() && !cells.is_empty()).then_some(Warning::FewLayouts { cells })
     }
 
     /// Names the cells of a command that have no slowdown, and those whose slowdown is mostly that of loading.

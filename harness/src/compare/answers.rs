@@ -2,7 +2,7 @@
 
 use super::matching::{Matching, SharedTest};
 use crate::analysis::{Analysis, CellResult};
-use crate::run::{FailureKind, NO_RESULT};
+use crate::run::{FailureKind, Method, NO_RESULT};
 
 /// What the results of one pair of cells show.
 #[derive(Default)]
@@ -34,6 +34,9 @@ impl<'a> AnswerCheck<'a> {
             }
         }
         check
+            .different
+            .extend(matching.tests.iter().filter(|it| is_disputed(base, head, it, matching)).map(|it| it.name));
+        check
     }
 }
 
@@ -51,4 +54,12 @@ fn was_held_to_the_head(base: &CellResult, head: &CellResult, test: &SharedTest,
     let native_knows_better = run.native.is_some() && !are_own_builds;
     let gave_other_output = matches!(base.tests[test.in_base].failure, Some((FailureKind::Output, _)));
     gave_other_output && matching.is_one_run && !native_knows_better
+}
+
+/// Two builds of a command that print different things both fail, if there is no native build to say which is right.
+fn is_disputed(base: &CellResult, head: &CellResult, test: &SharedTest, matching: &Matching) -> bool {
+    let is_command = matching.base_run.manifest.plan.method == Method::Process;
+    let has_no_right_output = matching.base_run.manifest.answers.values().flatten().all(|(_, digest)| digest.is_none());
+    let gave_other_output = matches!(head.tests[test.in_head].failure, Some((FailureKind::Output, _)));
+    is_command && has_no_right_output && gave_other_output && was_held_to_the_head(base, head, test, matching)
 }

@@ -2,19 +2,21 @@
 
 use std::fmt;
 
+use super::Comparison;
 use super::loss::Loss;
 use super::pair::Pair;
 use crate::analysis::Basis;
 use crate::quantity::{Estimate, Ratio};
 use crate::run::Status;
+use crate::words::distinct;
 
 /// What a gate says of a comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Gate {
-    /// The whole interval of every pair of cells is below the limit.
+    /// Every pair's mean is surely below the limit, and no test is both surely slower and estimated to be past it.
     Passed,
-    /// A pair's whole interval is past the limit, or the instructions of a heavy first call are, or a cell or test has
+    /// A pair's mean or one of its tests is surely past the limit, or the instructions of a heavy first call are, or a cell or test has
     /// lost or changed its result.
     Tripped,
     /// Neither is shown: an interval straddles the limit, a pair has none, or the runs have no common yardstick.
@@ -24,12 +26,15 @@ pub enum Gate {
 /// What the gate finds for one pair of cells.
 #[derive(Clone, Copy)]
 pub(super) enum PairOutcome<'a> {
-    Below,
+    Below(Estimate),
     Slower(Estimate),
+    SlowerTest(&'a str, Estimate),
     /// The heavy first call of this test executes so many times the instructions.
     HeavierFirstCall(&'a str, Ratio),
     Lost(&'a Loss<'a>),
     Straddles(Estimate),
+    /// The mean is below the limit, but this test is surely slower, and may be past it.
+    TestStraddles(&'a str, Estimate),
     NoInterval,
     NoResult,
     LostInStartUp,
@@ -39,7 +44,7 @@ pub(super) enum PairOutcome<'a> {
 }
 
 /// Judges `pair` against `limit`, a fraction.
-pub(super) fn judge<'a>(pair: &'a Pair<'a>, basis: Option<Basis>, limit: f64) -> PairOutcome<'a> {
+fn judge<'a>(pair: &'a Pair<'a>, basis: Option<Basis>, limit: f64) -> PairOutcome<'a> {
     if let Some(loss) = &pair.loss {
         return PairOutcome::Lost(loss);
     }
@@ -54,9 +59,59 @@ pub(super) fn judge<'a>(pair: &'a Pair<'a>, basis: Option<Basis>, limit: f64) ->
         None if pair.base.is_lost_in_start_up || pair.head.is_lost_in_start_up => PairOutcome::LostInStartUp,
         None => PairOutcome::NoResult,
         Some(change) if change.interval.is_none() => PairOutcome::NoInterval,
-        Some(change) if change.is_above(Ratio(1.0 + limit)) => PairOutcome::Slower(change),
-        Some(change) if change.is_below(Ratio(1.0 + limit)) => PairOutcome::Below,
-        Some(change) => PairOutcome::Straddles(change),
+        Some(change) => judge_times(pair, change, Ratio(1.0 + limit)),
+    }
+}
+
+/// Judges a pair by its mean `change` and by those of its tests, whose intervals allow for their number.
+fn judge_times<'a>(pair: &'a Pair<'a>, change: Estimate, limit: Ratio) -> PairOutcome<'a> {
+    let worst_of = |applies: &dyn Fn(&str, Estimate) -> bool| {
+        pair.tests.iter().copied().filter(|&(test, change)| applies(test, change)).max_by_key(|(_, it)| it.value)
+    };
+    if change.is_above(limit) {
+        PairOutcome::Slower(change)
+    } else if let Some((test, change)) = worst_of(&|test, it| it.is_above(limit) && !pair.unreplicated.contains(&test))
+    {
+        PairOutcome::SlowerTest(test, change)
+    } else if !change.is_below(limit) {
+        PairOutcome::Straddles(change)
+    } else if let Some((test, change)) = worst_of(&|_, it| it.is_above(Ratio::ONE) && it.value > limit) {
+        PairOutcome::TestStraddles(test, change)
+    } else {
+        PairOutcome::Below(change)
+    }
+}
+
+impl<'a> Comparison<'a> {
+    pub(super) fn outcome<'p>(&self, pair: &'p Pair<'p>) -> Option<PairOutcome<'p>> {
+        Some(judge(pair, self.basis, self.options.fail_over?))
+    }
+
+    /// What the gate says, if [`super::Options::fail_over`] sets one.
+    pub fn gate(&self) -> Option<Gate> {
+        self.options.fail_over.map(|_| Gate::of(self.pairs.iter().filter_map(|pair| self.outcome(pair))))
+    }
+
+    /// The tests of which a gate that measures needs more rounds. There are none once it is decided, or cannot be.
+    ///
+    /// A JIT has only two rounds of a test at the first look, which are too few to be sure of anything. So a test that is
+    /// estimated to be past the limit then gets a second look, even if the gate would pass.
+    pub fn open_tests(&self) -> Vec<&'a str> {
+        let Some(limit) = self.options.fail_over.filter(|_| self.gate() != Some(Gate::Tripped)) else {
+            return Vec::new();
+        };
+        let is_first_look = self.runs[0].manifest.plan.looks.len() == 1;
+        let open_in = |pair: &Pair<'a>| -> Vec<&'a str> {
+            let outcome = self.outcome(pair);
+            let is_open = |change: Estimate| match outcome {
+                Some(PairOutcome::Straddles(_) | PairOutcome::NoInterval) => true,
+                Some(PairOutcome::TestStraddles(..)) => change.value > Ratio(1.0 + limit),
+                Some(PairOutcome::Below(_)) => is_first_look && change.value > Ratio(1.0 + limit),
+                _ => false,
+            };
+            pair.tests.iter().filter(|(_, change)| is_open(*change)).map(|&(test, _)| test).collect()
+        };
+        distinct(self.pairs.iter().flat_map(open_in))
     }
 }
 
@@ -64,18 +119,21 @@ impl PairOutcome<'_> {
     /// What the gate would say of this pair alone.
     pub fn state(self) -> Option<Gate> {
         match self {
-            Self::Below => Some(Gate::Passed),
-            Self::Slower(_) | Self::HeavierFirstCall(..) | Self::Lost(_) => Some(Gate::Tripped),
-            Self::Straddles(_) | Self::NoInterval | Self::NoResult | Self::LostInStartUp | Self::NoBasis => {
-                Some(Gate::Undecided)
-            }
+            Self::Below(_) => Some(Gate::Passed),
+            Self::Slower(_) | Self::SlowerTest(..) | Self::HeavierFirstCall(..) | Self::Lost(_) => Some(Gate::Tripped),
+            Self::Straddles(_)
+            | Self::TestStraddles(..)
+            | Self::NoInterval
+            | Self::NoResult
+            | Self::LostInStartUp
+            | Self::NoBasis => Some(Gate::Undecided),
             Self::Unsupported => None,
         }
     }
 }
 
 impl Gate {
-    pub(super) fn of<'a>(outcomes: impl Iterator<Item = PairOutcome<'a>>) -> Self {
+    fn of<'a>(outcomes: impl Iterator<Item = PairOutcome<'a>>) -> Self {
         let states: Vec<Self> = outcomes.filter_map(PairOutcome::state).collect();
         if states.contains(&Self::Tripped) {
             Self::Tripped
@@ -101,14 +159,18 @@ impl fmt::Display for Gate {
 impl fmt::Display for PairOutcome<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Below => f.write_str("is within the limit"),
+            Self::Below(change) => write!(f, "is within the limit: {}", change.as_change()),
             Self::Slower(change) => write!(f, "is slower: {}", change.as_change()),
+            Self::SlowerTest(test, change) => write!(f, "is slower in {test}: {}", change.as_change()),
             Self::HeavierFirstCall(test, change) => {
                 write!(f, "executes {} instructions in the first call of {test}", change.as_change())
             }
             Self::Lost(loss) => loss.fmt(f),
             Self::Straddles(change) => {
-                write!(f, "may be on either side of the limit, at {}, so raise --rounds", change.as_change())
+                write!(f, "may be on either side of the limit, at {}", change.as_change())
+            }
+            Self::TestStraddles(test, change) => {
+                write!(f, "is slower in {test}, and may be past the limit there, at {}", change.as_change())
             }
             Self::NoInterval => f.write_str("has no interval, which takes 2 rounds of every test"),
             Self::NoResult => f.write_str("has no test that counts on both sides"),

@@ -8,6 +8,7 @@ mod loss;
 mod matching;
 mod measures;
 mod pair;
+mod sentence;
 mod tables;
 
 use anyhow::{Result, ensure};
@@ -153,12 +154,6 @@ impl<'a> Comparison<'a> {
     /// Reasons to distrust the verdicts. The tables repeat them.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
-    }
-
-    /// What the gate says, if [`Options::fail_over`] sets one.
-    pub fn gate(&self) -> Option<Gate> {
-        let limit = self.options.fail_over?;
-        Some(Gate::of(self.pairs.iter().map(|pair| gate::judge(pair, self.basis, limit))))
     }
 
     /// Whether the new run selected every cell and test of the old one. Within one run: whether the head has every

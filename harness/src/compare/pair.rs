@@ -20,6 +20,8 @@ pub(super) struct Pair<'a> {
     pub change: Option<Estimate>,
     /// The change of each such test, with an interval that allows for their number.
     pub tests: Vec<(&'a str, Estimate)>,
+    /// Those among them that have a single round on either side. One layout can be far off, so they trip no gate.
+    pub unreplicated: Vec<&'a str>,
     /// The exact change in the instructions of a warm call: of each such test that was counted, and their mean if all were.
     pub instructions_by_test: BTreeMap<&'a str, Ratio>,
     pub instructions: Option<Ratio>,
@@ -43,9 +45,10 @@ impl<'a> Pair<'a> {
     ) -> Self {
         let places = |test: &SharedTest| (test.in_base, test.in_head);
         let comparisons = matching.tests.len() * matching.cells.len();
+        let look = Some(matching.base_run.manifest.plan.looks.len()).filter(|&looks| matching.is_one_run && looks > 0);
         let of_test = |test: &SharedTest<'a>| {
             let difference = head.difference_on(base, [places(test)], basis?)?;
-            Some((test.name, difference.estimate_among(comparisons)))
+            Some((test.name, difference.estimate_at_look(look, comparisons)))
         };
         let overall = basis.and_then(|basis| head.difference_on(base, matching.tests.iter().map(places), basis));
         let (in_base, without_base): (Vec<_>, Vec<_>) =
@@ -65,7 +68,9 @@ impl<'a> Pair<'a> {
         let counted: BTreeMap<_, _> = in_both.iter().filter_map(|it| exact_change(it, Measure::Instructions)).collect();
         let mean_log = counted.values().map(|ratio| ratio.ln().0).sum::<f64>() / counted.len() as f64;
         let heavy = in_both.iter().filter(|test| sides(test).iter().any(|it| it.heavy_first_call().is_some()));
+        let has_one_round = |test: &&&SharedTest| sides(test).iter().any(|it| it.values().ratios.len() == 1);
         Self {
+            unreplicated: in_both.iter().filter(has_one_round).map(|test| test.name).collect(),
             instructions: (!counted.is_empty() && counted.len() == in_both.len()).then(|| Ratio(mean_log.exp())),
             instructions_by_test: counted,
             first_calls: heavy.filter_map(|test| exact_change(test, Measure::FirstInstructions)).collect(),
@@ -73,7 +78,7 @@ impl<'a> Pair<'a> {
             head,
             before: slowdown(base, |test| test.in_base),
             after: slowdown(head, |test| test.in_head),
-            change: overall.map(|difference| difference.estimate()),
+            change: overall.map(|difference| difference.estimate_at_look(look, 1)),
             tests: matching.tests.iter().filter_map(of_test).collect(),
             tests_in_both: in_both.len(),
             without_base: without_base.iter().map(|test| test.name).collect(),

@@ -1,14 +1,14 @@
-//! A comparison as tables, by cell and by test, with the gate's sentence.
+//! A comparison as tables, by cell and by test.
 
 use super::Comparison;
-use super::gate::{self, Gate, PairOutcome};
+use super::gate::Gate;
 use super::judged::against;
 use super::pair::Pair;
 use crate::analysis::{Basis, CellResult, Verdict};
 use crate::measure::Measure;
 use crate::note::Note;
-use crate::quantity::{Estimate, Ratio};
-use crate::table::{Builder, Table, Value};
+use crate::quantity::Estimate;
+use crate::table::{Builder, Format, Table, Value, markdown, one_line};
 use crate::words::{count, distinct, list};
 
 const MEANING: &str = "A change of +10% means a tenth more time.";
@@ -43,7 +43,16 @@ impl Comparison<'_> {
             .finish()
     }
 
-    /// A row for each test of each pair. These verdicts only inform: the gate ignores them.
+    /// One of its tables as text or as Markdown, below the gate's sentence on a line of its own.
+    pub fn with_sentence_first(&self, mut table: Table, format: Format) -> String {
+        let Some(sentence) = self.gate_sentence() else { return table.render(format) };
+        table.notes.retain(|note| !matches!(note, Note::Gate(_)));
+        table.meaning = None;
+        let line = if format == Format::Markdown { markdown(&sentence) } else { one_line(&sentence) };
+        format!("{line}\n\n{}", table.render(format))
+    }
+
+    /// A row for each test of each pair.
     pub fn tests(&self) -> Table {
         let rows: Vec<_> = self.pairs.iter().flat_map(|pair| pair.tests.iter().map(move |test| (pair, test))).collect();
         names(Builder::new(self.title(" by test"), &rows), |(pair, _)| pair)
@@ -101,10 +110,6 @@ impl Comparison<'_> {
         }
     }
 
-    fn outcome<'p>(&self, pair: &'p Pair<'p>) -> Option<PairOutcome<'p>> {
-        Some(gate::judge(pair, self.basis, self.options.fail_over?))
-    }
-
     fn moved_tests(&self, pair: &Pair) -> Option<String> {
         let mut moved: Vec<_> = pair.tests.iter().filter(|(_, change)| self.verdict(*change).is_change()).collect();
         moved.sort_by_key(|(_, change)| std::cmp::Reverse(change.value.distance_from_one()));
@@ -124,53 +129,6 @@ impl Comparison<'_> {
         notes.push(Note::Own(format!("`same` means that the whole 95% interval lies within ±{margin:.1}%.")));
         let cells: Vec<&CellResult> = self.pairs.iter().flat_map(|pair| [pair.base, pair.head]).collect();
         [notes, CellResult::mark_notes(&cells)].concat()
-    }
-
-    /// What the gate's sentence would tell, where there is no gate.
-    pub(crate) fn losses_and_omissions(&self) -> Vec<String> {
-        let loss = |pair: &Pair| Some(format!("{} {}.", pair.head.label(), pair.loss.as_ref()?));
-        let omissions = self.omissions().into_iter().map(|what| format!("Not compared: {what}."));
-        self.pairs.iter().filter_map(loss).chain(omissions).collect()
-    }
-
-    /// The gate's state, its causes, and all that it did not judge. It may be the only line that anybody reads.
-    pub(crate) fn gate_sentence(&self) -> Option<String> {
-        let (gate, limit) = (self.gate()?, Ratio(1.0 + self.options.fail_over?).as_change());
-        let pairs_in = |state: Option<Gate>| -> Vec<String> {
-            let outcomes = self.pairs.iter().filter_map(|pair| Some((pair.head.label(), self.outcome(pair)?)));
-            outcomes.filter(|(_, it)| it.state() == state).map(|(cell, outcome)| format!("{cell} {outcome}")).collect()
-        };
-        let outcome = match gate {
-            Gate::Passed => "passed".to_owned(),
-            Gate::Tripped => format!("tripped: {}", pairs_in(Some(gate)).join("; ")),
-            Gate::Undecided => format!("is undecided: {}", pairs_in(Some(gate)).join("; ")),
-        };
-        let unjudged = [self.omissions(), pairs_in(None)].concat();
-        let rest = if unjudged.is_empty() { String::new() } else { format!(" (not judged: {})", unjudged.join("; ")) };
-        let unchecked = distinct(self.pairs.iter().flat_map(|pair| &pair.answers.unchecked));
-        let caveat = match unchecked.is_empty() {
-            true => String::new(),
-            false => format!(", but the work of {} is unchecked, for want of a result to compare", list(unchecked)),
-        };
-        Some(format!("The gate at {limit} {outcome}{rest}{caveat}."))
-    }
-
-    /// The cells and tests of the base that no change covers, though the head has not lost them.
-    fn omissions(&self) -> Vec<String> {
-        let head = if self.basis == Some(Basis::OneRun) { "the head" } else { "the new run" };
-        let measured = self.pairs.iter().filter(|pair| pair.tests_in_both > 0);
-        let without_base = distinct(measured.flat_map(|pair| &pair.without_base));
-        let mut omissions = Vec::new();
-        if !self.unselected_cells.is_empty() {
-            omissions.push(format!("{}, which {head} did not select", list(&self.unselected_cells)));
-        }
-        if !self.unselected_tests.is_empty() {
-            omissions.push(format!("{}, which {head} did not select", list(&self.unselected_tests)));
-        }
-        if !without_base.is_empty() {
-            omissions.push(format!("{}, where there is no result to compare against", list(without_base)));
-        }
-        omissions
     }
 }
 

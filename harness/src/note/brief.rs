@@ -33,6 +33,11 @@ pub(crate) fn briefly(notes: &[Note]) -> Vec<String> {
             Note::Sign(sign @ Sign::SharedCore, _) => lines.push(format!("{sign}.")),
             Note::Sign(Sign::UsersNote, cases) if cases.len() > 2 => views.push("versions"),
             Note::Score(Score::BeatsNative { tests, .. }) => beating.extend(tests),
+            Note::Score(Score::TwoSpeeds(cells)) => {
+                let tests = distinct(cells.iter().flat_map(|(_, tests)| tests).map(|(test, _)| test));
+                lines.push(format!("The layout of the code gives {} two speeds.", count(tests.len(), "test")));
+                views.push("tests");
+            }
             Note::Reason { .. } | Note::SeeFailures => views.push("failures"),
             Note::Gate(_) => {}
             other => lines.push(other.to_string()),

@@ -9,6 +9,7 @@ pub(crate) use brief::briefly;
 
 use crate::analysis::Reason;
 use crate::measure::Measure;
+use crate::quantity::Ratio;
 use crate::run::{Status, Timing};
 use crate::warning::Warning;
 use crate::words::list;
@@ -44,13 +45,24 @@ pub(crate) enum Score {
     Unfinished,
     QuickTests,
     Subset,
-    NoNative { fastest: String },
-    Imported { timing: Timing, any_repeated: bool, any_single: bool },
+    NoNative {
+        fastest: String,
+    },
+    Imported {
+        timing: Timing,
+        any_repeated: bool,
+        any_single: bool,
+    },
     OneRound,
     Upstream,
     Markers,
     Reported(Measure),
-    BeatsNative { tests: Vec<String>, why: String },
+    BeatsNative {
+        tests: Vec<String>,
+        why: String,
+    },
+    /// Each cell with its tests that have two speeds, and how far those are apart.
+    TwoSpeeds(Vec<(String, Vec<(String, Ratio)>)>),
 }
 
 /// What sets a cell apart from the maker's release, run plainly.
@@ -132,6 +144,13 @@ impl fmt::Display for Score {
             }
             Self::Reported(_) => f.write_str("Timed by the figure that the program prints."),
             Self::BeatsNative { tests, why } => write!(f, "Some cells beat native in {}: {why}", list(tests)),
+            Self::TwoSpeeds(cells) => {
+                let of_test = |(test, gap): &(String, Ratio)| format!("{test} {}", gap.as_change());
+                let of_cell =
+                    |(cell, tests): &(String, Vec<_>)| format!("{} in {cell}", list(tests.iter().map(of_test)));
+                let cases: Vec<String> = cells.iter().map(of_cell).collect();
+                write!(f, "Some tests have a second, slower speed in some layouts of the code: {}.", cases.join("; "))
+            }
         }
     }
 }

@@ -41,7 +41,18 @@ impl Analysis {
             let tests = tests.into_iter().map(|(_, name)| name.clone()).collect();
             notes.push(Score::BeatsNative { tests, why: why.clone() });
         }
+        notes.extend(self.tests_with_two_speeds());
         notes.into_iter().map(Note::Score).collect()
+    }
+
+    fn tests_with_two_speeds(&self) -> Option<Score> {
+        let of_cell = |cell: &CellResult| {
+            let tests =
+                self.tests.iter().zip(0..).filter_map(|(test, it)| Some((test.name.clone(), cell.two_speeds(it)?)));
+            Some((cell.label(), tests.collect::<Vec<_>>())).filter(|(_, tests)| !tests.is_empty())
+        };
+        let cells: Vec<_> = self.with_native().filter(|cell| cell.twin.is_none()).filter_map(of_cell).collect();
+        (!cells.is_empty()).then_some(Score::TwoSpeeds(cells))
     }
 }
 

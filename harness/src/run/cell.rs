@@ -36,6 +36,9 @@ pub struct Cell {
     pub module_digest: String,
     /// The WebAssembly features that the module really uses.
     pub features: Vec<String>,
+    /// How many placements of its code the rounds take turns at, if the plan has layouts and its code can be moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layouts: Option<u32>,
     /// The id of the cell that ran an identical module in this one's place.
     pub same_as: Option<String>,
     /// The compile steps and the run command, with placeholders for paths.

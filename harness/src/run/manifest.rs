@@ -113,7 +113,7 @@ pub enum Method {
     Imported,
 }
 
-/// The sampling plan, fixed before the first sample.
+/// The sampling plan. It is fixed before the first sample, except that a gate adds rounds until it is decided.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Plan {
@@ -121,8 +121,13 @@ pub struct Plan {
     pub method: Method,
     /// How many times the guests are started anew. Rounds are the unit of replication.
     pub rounds: u32,
+    /// If a gate decided when to stop, the last round before each of its *looks* at the samples.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub looks: Vec<u32>,
     /// The seed of the shuffled orders.
     pub seed: u64,
+    /// `None` if every round runs the code as it was given.
+    pub layouts: Option<Layouts>,
     /// The length that a timed batch aims at.
     #[serde(rename = "batch_micros", with = "durations::micros")]
     pub batch: Duration,
@@ -138,6 +143,15 @@ pub struct Plan {
     pub groups: BTreeMap<u32, Vec<String>>,
     /// The part that this run is of a larger one.
     pub shard: Option<Shard>,
+}
+
+/// How the placements of the code are drawn. [`Cell::layouts`] says how many each cell has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layouts {
+    /// How many the user asked for. Otherwise each round has its own, as far as a budget for compiling allows.
+    pub asked: Option<u32>,
+    /// They follow from this, the cell and its module.
+    pub seed: u64,
 }
 
 /// One part of a run that several machines share; `index` counts from 1.

@@ -41,6 +41,26 @@ pub struct Parameters {
     /// A command has no slowdown where its `_start` takes less than this share of its process's time, because the ratio
     /// would be that of two start-ups. `None` sets no limit.
     pub least_run_share: Option<f64>,
+    /// These apply only to a run that has layouts.
+    #[serde(default)]
+    pub layout: LayoutParameters,
+}
+
+/// How a run's layouts are averaged, and what is allowed for those that a cell lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LayoutParameters {
+    /// The share of each test's rounds that its mean leaves out at each end, rounded down.
+    pub trimmed_share: f64,
+    /// By how much one test differs between layouts where no cell of the run shows that, as a standard deviation.
+    pub deviation_of_test: f64,
+    /// The same for the mean of many tests.
+    pub deviation_of_mean: f64,
+}
+
+impl Default for LayoutParameters {
+    fn default() -> Self {
+        Self { trimmed_share: 0.17, deviation_of_test: 0.06, deviation_of_mean: 0.0125 }
+    }
 }
 
 /// The limit is `share` of the sample's elapsed time, and `plus` on top.
@@ -80,6 +100,7 @@ impl Default for Parameters {
             time_allowance: Allowance { quiet: 0.01, shared: 0.25 },
             lasting_share_of_noise: 0.125,
             least_run_share: Some(0.25),
+            layout: LayoutParameters::default(),
         }
     }
 }

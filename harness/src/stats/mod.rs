@@ -2,6 +2,7 @@
 
 mod prior;
 mod spread;
+mod trimming;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,11 +11,15 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::quantity::{Estimate, Log};
 pub(crate) use prior::Prior;
-pub(crate) use spread::pooled_variance;
 use spread::{Spread, Term, average, weighted};
+pub(crate) use spread::{pooled_variance, variance_between_rounds};
+use trimming::{Outliers, Trimmed};
 
 /// The chance that an interval misses.
 const ALPHA: f64 = 0.05;
+/// With fewer rounds, a lone test's outliers count in its spread. They may be the second of its two speeds, and two cells
+/// would too often show one speed each.
+const LEAST_ROUNDS_TO_CLIP: usize = 8;
 
 /// What one round found for one test, as a logarithm.
 #[derive(Clone, Copy, Debug)]
@@ -33,20 +38,62 @@ pub(crate) struct LogMean {
     spread: Option<Spread>,
 }
 
-impl LogMean {
+/// How rounds are averaged. By default that is their plain mean.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Averaging {
+    /// A test with a single round is taken to have this variance. Without it, there is no interval.
+    pub pooled_variance: Option<f64>,
+    /// The share of each test's rounds that is left out at each end.
+    pub trimmed_share: f64,
+}
+
+impl Averaging {
     /// The mean over `tests` of each one's mean over its rounds. Tests with no round are left out.
-    /// A test with a single round is taken to have the variance `pooled`; without that, there is no interval.
-    pub fn of<'a>(tests: impl IntoIterator<Item = &'a Series>, pooled: Option<f64>) -> Option<Self> {
-        Self::combine(&weighted(tests, 1.0), pooled)
+    pub fn mean<'a>(self, tests: impl IntoIterator<Item = &'a Series>) -> Option<LogMean> {
+        self.sum(&[(1.0, self.trimmed(tests))])
     }
 
     /// `head` minus `base`, where a round of both saw the same noise, which therefore cancels.
     pub fn paired<'a>(
+        self,
         base: impl IntoIterator<Item = &'a Series>,
         head: impl IntoIterator<Item = &'a Series>,
-        pooled: Option<f64>,
-    ) -> Option<Self> {
-        Self::combine(&[weighted(base, -1.0), weighted(head, 1.0)].concat(), pooled)
+    ) -> Option<LogMean> {
+        self.sum(&[(-1.0, self.trimmed(base)), (1.0, self.trimmed(head))])
+    }
+
+    fn trimmed<'a>(self, tests: impl IntoIterator<Item = &'a Series>) -> Vec<Trimmed> {
+        let tests: Vec<&Series> = tests.into_iter().filter(|series| !series.is_empty()).collect();
+        let is_lone_and_short = matches!(tests[..], [only] if only.len() < LEAST_ROUNDS_TO_CLIP);
+        let outliers = if is_lone_and_short { Outliers::Kept } else { Outliers::Clipped };
+        tests.iter().map(|series| Trimmed::new(series, self.trimmed_share, outliers)).collect()
+    }
+
+    /// The sum of the means of `sides`, each with its sign.
+    fn sum(self, sides: &[(f64, Vec<Trimmed>)]) -> Option<LogMean> {
+        let terms: Vec<Term> =
+            sides.iter().flat_map(|(sign, tests)| weighted(tests.iter().map(|it| &it.series[..]), *sign)).collect();
+        if terms.is_empty() {
+            return None;
+        }
+        let mean = terms.iter().map(|term| term.weight * average(term.series)).sum();
+        let shares_of_freedom = sides.iter().flat_map(|(_, tests)| tests).map(|it| it.share_of_freedom);
+        let share_of_freedom = shares_of_freedom.sum::<f64>() / terms.len() as f64;
+        let (replicated, single): (Vec<Term>, Vec<Term>) = terms.iter().partition(|term| term.series.len() > 1);
+        let spread = Spread::of(&replicated);
+        let spread = Spread { freedom: share_of_freedom * spread.freedom, ..spread };
+        let of_single = |term: &Term| Some(term.weight * term.weight * self.pooled_variance?);
+        Some(match single.iter().map(of_single).sum::<Option<f64>>() {
+            Some(variance) => LogMean { mean, spread: Some(spread) }.widened(variance.sqrt()),
+            None => LogMean { mean, spread: None },
+        })
+    }
+}
+
+impl LogMean {
+    /// The plain mean over `tests` of each one's mean over its rounds.
+    pub fn of<'a>(tests: impl IntoIterator<Item = &'a Series>) -> Option<Self> {
+        Averaging::default().mean(tests)
     }
 
     /// `head` minus `base`, measured independently.
@@ -90,21 +137,6 @@ impl LogMean {
         if deviation == 0.0 { self } else { Self { spread: self.spread.map(widen), ..self } }
     }
 
-    /// The weighted sum of the tests' means.
-    fn combine(terms: &[Term], pooled: Option<f64>) -> Option<Self> {
-        if terms.is_empty() {
-            return None;
-        }
-        let mean = terms.iter().map(|term| term.weight * average(term.series)).sum();
-        let (replicated, single): (Vec<Term>, Vec<Term>) = terms.iter().partition(|term| term.series.len() > 1);
-        let spread = Spread::of(&replicated);
-        let of_singles = single.iter().map(|term| Some(term.weight * term.weight * pooled?)).sum::<Option<f64>>();
-        Some(match of_singles {
-            Some(variance) => Self { mean, spread: Some(spread) }.widened(variance.sqrt()),
-            None => Self { mean, spread: None },
-        })
-    }
-
     /// The geometric mean with its 95% interval.
     pub fn estimate<Quantity: From<f64>>(&self) -> Estimate<Quantity> {
         self.estimate_among(1)
@@ -112,8 +144,23 @@ impl LogMean {
 
     /// The same with an interval so wide that `comparisons` such intervals all hold in 95% of runs (Bonferroni).
     pub fn estimate_among<Quantity: From<f64>>(&self, comparisons: usize) -> Estimate<Quantity> {
+        self.estimate_at_look(None, comparisons)
+    }
+
+    /// The same for the `look` of this number, if a gate looks at the samples again and again until it is decided.
+    ///
+    /// Each look is another chance to miss. So the first gets three fifths of that chance, and later ones get less and
+    /// less of the rest: the intervals of all looks then hold together, wherever the gate stops. This is the spending
+    /// of Lan and DeMets (1983), "Discrete sequential boundaries for clinical trials", bounded by Bonferroni's rule.
+    pub fn estimate_at_look<Quantity: From<f64>>(&self, look: Option<usize>, comparisons: usize) -> Estimate<Quantity> {
+        const SHARE_OF_FIRST_LOOK: f64 = 0.6;
+        let share = match look {
+            None => 1.0,
+            Some(1) => SHARE_OF_FIRST_LOOK,
+            Some(look) => (1.0 - SHARE_OF_FIRST_LOOK) / (look * (look - 1)) as f64,
+        };
         let interval = self.spread.map(|spread| {
-            let reach = student(ALPHA / comparisons.max(1) as f64, spread.freedom) * spread.variance.sqrt();
+            let reach = student(share * ALPHA / comparisons.max(1) as f64, spread.freedom) * spread.variance.sqrt();
             ((self.mean - reach).exp().into(), (self.mean + reach).exp().into())
         });
         Estimate { value: self.mean.exp().into(), interval }

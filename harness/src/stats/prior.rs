@@ -41,6 +41,11 @@ impl Prior {
         Some(Self(Spread { variance: typical_variance / own_rounds as f64, freedom }))
     }
 
+    /// The prior of the difference between two cells' tests, which have these priors.
+    pub fn of_difference(Self(base): Self, Self(head): Self) -> Self {
+        Self(Spread { variance: base.variance + head.variance, freedom: base.freedom.min(head.freedom) })
+    }
+
     /// A test's `own` spread and this one, each weighted by its degrees of freedom.
     pub(super) fn moderate(self, own: Spread) -> Spread {
         let (Self(prior), freedom) = (self, self.0.freedom + own.freedom);

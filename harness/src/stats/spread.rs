@@ -41,7 +41,7 @@ pub(super) fn average(series: &Series) -> f64 {
     series.iter().map(|it| it.log.0).sum::<f64>() / series.len() as f64
 }
 
-pub(super) fn variance_between_rounds(series: &Series) -> f64 {
+pub(crate) fn variance_between_rounds(series: &Series) -> f64 {
     let mean = average(series);
     series.iter().map(|it| (it.log.0 - mean).powi(2)).sum::<f64>() / (series.len() as f64 - 1.0)
 }
@@ -68,9 +68,9 @@ impl Term<'_> {
     }
 }
 
-/// The tests that have any round, with equal weights that add up to `total`.
+/// The tests, with equal weights that add up to `total`.
 pub(super) fn weighted<'a>(tests: impl IntoIterator<Item = &'a Series>, total: f64) -> Vec<Term<'a>> {
-    let tests: Vec<_> = tests.into_iter().filter(|series| !series.is_empty()).collect();
+    let tests: Vec<_> = tests.into_iter().collect();
     tests.iter().map(|&series| Term { weight: total / tests.len() as f64, series }).collect()
 }
 

@@ -79,6 +79,11 @@ impl Writer {
         Manifest { finished: true, ..manifest.clone() }.write(&self.folder)
     }
 
+    /// Replaces the manifest of the unfinished run, whose plan has grown.
+    pub fn replan(&self, manifest: &Manifest) -> Result<()> {
+        manifest.write(&self.folder)
+    }
+
     /// Appends a block's samples, and then the row that says that they are whole.
     pub fn block(&self, block: &Block) -> Result<()> {
         self.samples.append(block.samples.iter().map(|sample| SampleRow::of_block(block, sample)))?;

@@ -5,7 +5,8 @@ mod sort;
 mod text;
 mod value;
 
-pub(crate) use value::Value;
+pub(crate) use render::markdown;
+pub(crate) use value::{Value, one_line};
 
 use crate::note::Note;
 

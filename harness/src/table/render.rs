@@ -67,7 +67,7 @@ impl Serialize for Record<'_> {
     }
 }
 
-fn markdown(text: &str) -> String {
+pub(crate) fn markdown(text: &str) -> String {
     let letters: Vec<char> = one_line(text).chars().collect();
     let mut escaped = String::new();
     for (place, &letter) in letters.iter().enumerate() {

@@ -153,6 +153,10 @@ pub(super) fn tests(analysis: &Analysis) -> Table {
         .both("core", |row| row.result.core.filter(|_| row.result.counts()).map(|core| core.to_string()))
         .split_data(analysis, factors)
         .when(!is_time, |table| table.data("reported", |row| analysis.time(row.result)))
+        .when(analysis.manifest.plan.layouts.is_some(), |table| {
+            let two_speeds = |row: &Row| row.cell.two_speeds(row.place);
+            table.shown("second speed", |row| two_speeds(row).map(Value::change)).data("second_speed", two_speeds)
+        })
         .notes(analysis.notes(&cells))
         .finish()
 }

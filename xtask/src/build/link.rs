@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::project::BuiltLibrary;
 use super::sources::is_cxx;
-use super::zig::Zig;
-use super::{Build, DRIVER, project, reuse, tables};
+use super::zig::{self, Zig};
+use super::{Build, DRIVER, project, relink, reuse, tables};
 use crate::catalog::runtime::Words;
 use crate::module;
 use crate::support::{assets, parallel};
@@ -70,10 +70,15 @@ pub(super) fn suite(build: Build, output: &Path) -> Result<Vec<PathBuf>> {
     let folders = [work, &driver, &sources.home, &library_folder].into_iter().chain(roots);
     let unnamed: Words = folders.map(|folder| format!("-fmacro-prefix-map={}=.", text(folder))).collect();
     let (objects, read) = compile(&zig, build, &units, &unnamed, work)?;
-    let linked = [objects, archives, keys.link_flags.clone(), options(build), vec!["-lm".to_owned()]].concat();
-    zig.cc(has_cxx, &[&linked[..], &["-s".to_owned(), "-o".to_owned(), text(output)]].concat())?;
+    let (files, flags) =
+        ([objects, archives].concat(), [keys.link_flags.clone(), options(build), vec!["-lm".to_owned()]]);
+    let (flags, strip) = (flags.concat(), ["-s".to_owned()]);
+    zig.cc(has_cxx, &[&files[..], &flags, &strip, &["-o".to_owned(), text(output)]].concat())?;
     if build.has_named_copy() {
-        zig.cc(has_cxx, &[&linked[..], &["-o".to_owned(), text(module::named_copy(output))]].concat())?;
+        zig.cc(has_cxx, &[&files[..], &flags, &["-o".to_owned(), text(module::named_copy(output))]].concat())?;
+    }
+    if build.target.is_none() {
+        relink::keep_parts(output, zig::compiler(has_cxx, build), &files, [&flags[..], &strip].concat())?;
     }
     Ok([read, outside_files].concat())
 }

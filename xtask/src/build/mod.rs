@@ -4,6 +4,7 @@ mod after;
 mod library;
 mod link;
 mod project;
+pub mod relink;
 mod reuse;
 pub mod sources;
 mod tables;
@@ -26,7 +27,7 @@ use sources::SuiteSources;
 
 const DRIVER: &str = "wasm-modules/driver";
 /// Part of every key. Raise it when the way of building changes, or when entries made before cannot be trusted.
-const RECIPE_VERSION: &str = "5";
+const RECIPE_VERSION: &str = "6";
 
 /// What a suite is built for: a variant, or with `None` this machine.
 pub type Target<'a> = Option<&'a Variant>;
@@ -79,7 +80,7 @@ impl Builder<'_> {
             let slot = self.cache.slot_if(sources.is_pinned, "builds", &build.label(), &[&key])?;
             slot.get_or_fill(|dir| make(dir).map(drop))?.dir
         } else {
-            reuse::get_or_make(build, &key, file, make)?
+            reuse::get_or_make(build, &key, make)?
         };
         build.open(&after::apply(build, &dir.join(file))?)
     }

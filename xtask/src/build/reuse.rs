@@ -12,7 +12,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::Build;
-use crate::module::named_copy;
+use crate::support::cache::STAMP;
 use crate::support::digest;
 
 /// A file's name in a rule for Make, where a backslash keeps a space in it.
@@ -36,11 +36,10 @@ pub(super) fn digest_of_files(files: &[PathBuf]) -> String {
     digest::of_parts(files.iter().map(|file| digest::of_file(file).unwrap_or_default()))
 }
 
-/// The folder with `file` and any named copy in it. `make` writes those, and returns what it read.
+/// The folder with the files that `make` writes. That returns what it read.
 pub(super) fn get_or_make(
     build: Build,
     key: &str,
-    file: &str,
     make: impl FnOnce(&Path) -> Result<Vec<PathBuf>>,
 ) -> Result<PathBuf> {
     let (cache, root, keys) = (build.builder.cache, &build.sources.root, &build.sources.suite.keys);
@@ -67,10 +66,15 @@ pub(super) fn get_or_make(
         return Ok(made.dir);
     }
     std::fs::write(&list, serde_json::to_vec(&files)?)?;
-    let mut files = vec![PathBuf::from(file)];
-    files.extend(build.has_named_copy().then(|| named_copy(Path::new(file))));
-    let keep =
-        |dir: &Path| Ok(files.iter().try_for_each(|it| std::fs::copy(made.dir.join(it), dir.join(it)).map(drop))?);
+    let keep = |dir: &Path| {
+        for file in std::fs::read_dir(&made.dir)? {
+            let name = file?.file_name();
+            if name != STAMP {
+                std::fs::copy(made.dir.join(&name), dir.join(name))?;
+            }
+        }
+        Ok(())
+    };
     Ok(slot.get_or_fill(keep)?.dir)
 }
 

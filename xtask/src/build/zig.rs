@@ -88,7 +88,7 @@ pub fn clean_environment(builder: &Builder, local_cache: &Path) -> Result<BTreeM
     ]))
 }
 
-fn run(builder: &Builder, dir: &Path, local_cache: &Path, arguments: Vec<String>) -> Result<()> {
+pub(super) fn run(builder: &Builder, dir: &Path, local_cache: &Path, arguments: Vec<String>) -> Result<()> {
     let words = [vec![builder.zig.path.to_string_lossy().into_owned()], arguments].concat();
     client::build_step(&words, dir, clean_environment(builder, local_cache)?, builder.cache)
 }

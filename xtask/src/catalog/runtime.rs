@@ -38,8 +38,21 @@ pub const FEATURES: [&str; 18] = [
 pub const COMPONENT: &str = "component";
 
 /// The placeholders that wasmgauge fills in a layout's commands, besides tools and the layout's own names.
-const PLACEHOLDERS: [&str; 11] =
-    ["module", "out", "setup", "scratch", "hosts", "wasmgauge", "mode", "dylib", "flags", "dirs", "args"];
+const PLACEHOLDERS: [&str; 13] = [
+    "module",
+    "out",
+    "setup",
+    "compiled",
+    "padding",
+    "scratch",
+    "hosts",
+    "wasmgauge",
+    "mode",
+    "dylib",
+    "flags",
+    "dirs",
+    "args",
+];
 
 /// A program and its arguments, with placeholders.
 pub type Words = Vec<String>;
@@ -110,6 +123,10 @@ pub struct Layout {
     pub setup: Vec<Words>,
     #[serde(default)]
     pub compile: Vec<Words>,
+    /// Steps that make a program of what `compile` left in `{compiled}`. They run for each layout of the code, and
+    /// link the C file `{padding}` first.
+    #[serde(default)]
+    pub link: Vec<Words>,
     pub run: Words,
 }
 
@@ -222,7 +239,7 @@ impl Layout {
     }
 
     fn commands(&self) -> impl Iterator<Item = &Words> {
-        self.version.iter().chain(&self.setup).chain(&self.compile).chain([&self.run])
+        self.version.iter().chain(&self.setup).chain(&self.compile).chain(&self.link).chain([&self.run])
     }
 
     /// Programs, then files.
@@ -303,6 +320,7 @@ impl Runtime {
         }
         for layout in &self.layouts {
             ensure!(layout.parts().next().is_some(), "a [[layout]] needs `programs` or `files`");
+            ensure!(layout.link.is_empty() || !layout.compile.is_empty(), "a [[layout]] with `link` needs `compile`");
             ensure!(layout.commands().all(|words| !words.is_empty()), "a command is empty");
             ensure!(
                 layout.run.iter().any(|word| word.contains("{module}") || word.contains("{out}")),

@@ -1,5 +1,6 @@
 //! What measuring starts from: cells that are ready, and the limits that their guests run under.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ pub struct ReadyCell {
     /// The commands that start its guest. There is one for all tests, except in a suite's own benchmark mode, where
     /// each test is a program.
     pub launches: Vec<Launch>,
+    /// The same command for each further layout of its code.
+    pub other_layouts: Arc<[Launch]>,
     /// The command that runs a module which does nothing, to show the start-up time.
     pub empty_launch: Launch,
     /// Whether its runtime compiles in tiers while the guest runs.
@@ -38,6 +41,13 @@ impl ReadyCell {
     /// that build, measured like any other cell to show the method's error.
     pub fn is_native(&self) -> bool {
         self.role == Role::Native
+    }
+
+    /// The cell in the layout of `round`. The first round runs the code as it was given.
+    pub fn in_round(&self, round: u32) -> Cow<'_, Self> {
+        let layout = (round as usize - 1) % (1 + self.other_layouts.len());
+        let Some(other) = layout.checked_sub(1) else { return Cow::Borrowed(self) };
+        Cow::Owned(Self { launches: vec![self.other_layouts[other].clone()], ..self.clone() })
     }
 }
 

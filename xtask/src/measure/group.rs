@@ -1,5 +1,6 @@
 //! Measures one round of one group: its members take turns at each test, until each has enough quiet samples.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -38,8 +39,8 @@ pub struct RunContext<'a> {
 /// The work that one group has left in one round.
 pub struct GroupRound<'a> {
     pub round: u32,
-    /// Native is the first, if there is one.
-    pub cells: Vec<&'a ReadyCell>,
+    /// Each in its layout of this round. Native is the first, if there is one.
+    pub cells: Vec<Cow<'a, ReadyCell>>,
     pub blocks: Vec<PlannedBlock<'a>>,
 }
 

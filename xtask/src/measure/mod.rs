@@ -7,6 +7,7 @@
 //! From the outside in:
 //!
 //! - [`schedule`] decides the groups, the rounds of each test, and the order of turns.
+//! - [`looks`] adds rounds until a gate is decided.
 //! - [`round_loop`] hands each round of each group to a core.
 //! - `group` has its members take turns, and `member` keeps one cell's guest alive.
 //! - A [`sampler::Sampler`] knows how one kind of experiment starts a guest, checks a test and takes a turn.
@@ -23,6 +24,7 @@ pub mod counting;
 mod expected;
 mod group;
 pub mod idle;
+pub mod looks;
 mod member;
 mod own_time;
 pub mod probe;

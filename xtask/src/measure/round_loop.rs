@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use wasmgauge_harness::run::Manifest;
+use wasmgauge_harness::run::{Manifest, Test};
 
 use super::cell::ReadyCell;
 use super::counting;
@@ -45,8 +45,10 @@ impl<'a> RoundLoop<'a> {
         let work = self.remaining_work();
         let workers = (self.manifest.host.cores as usize).min(work.len()).max(1);
         let total: Duration = work.iter().flat_map(|it| &it.blocks).map(|block| block.expected_time).sum();
-        let (cells, tests, estimate) = (self.cells.len(), self.manifest.tests.len(), total / workers as u32);
-        progress::say(&format!("measuring {cells} cells on {tests} tests, about {}", progress::roughly(estimate)));
+        if self.manifest.plan.looks.is_empty() {
+            let (cells, tests, estimate) = (self.cells.len(), self.manifest.tests.len(), total / workers as u32);
+            progress::say(&format!("measuring {cells} cells on {tests} tests, about {}", progress::roughly(estimate)));
+        }
 
         let context = RunContext {
             manifest: self.manifest,
@@ -98,7 +100,7 @@ impl<'a> RoundLoop<'a> {
                 ids.retain(|&id| id.test.rounds.contains(&round) && !self.writer.is_stored(id));
                 if !ids.is_empty() {
                     let blocks = ids.into_iter().map(|id| self.plan_block(id, &cells)).collect();
-                    work.push(GroupRound { round, cells, blocks });
+                    work.push(GroupRound { round, cells: cells.iter().map(|it| it.in_round(round)).collect(), blocks });
                 }
             }
         }
@@ -108,7 +110,7 @@ impl<'a> RoundLoop<'a> {
     /// Finds which of a group's `cells` take part in a block. JITs sit out some rounds of each test.
     fn plan_block(&self, id: BlockId<'a>, cells: &[&ReadyCell]) -> PlannedBlock<'a> {
         let Manifest { plan, tests, .. } = self.manifest;
-        let has_jits = schedule::rounds_of_jits(id.test, tests.len(), plan.seed).contains(&id.round);
+        let has_jits = schedule::rounds_of_jits(id.test, tests.len(), plan).contains(&id.round);
         let mut members: Vec<usize> = (0..cells.len()).filter(|&member| has_jits || !cells[member].jit).collect();
         // Native alone would have nothing to be compared with.
         if members.iter().all(|&member| cells[member].is_native()) {
@@ -117,6 +119,18 @@ impl<'a> RoundLoop<'a> {
         let expected_time = members.iter().map(|&it| self.sampler.expected_time(cells[it], id.test_index)).sum();
         PlannedBlock { id, members, expected_time }
     }
+}
+
+/// Roughly how long all rounds of `manifest` take on its cores.
+pub fn expected_time(manifest: &Manifest, cells: &[ReadyCell], sampler: &dyn Sampler) -> Duration {
+    let Manifest { plan, tests, host, .. } = manifest;
+    let of_test = |(index, test): (usize, &Test)| {
+        let (of_jits, of_others) = (schedule::rounds_of_jits(test, tests.len(), plan).len(), test.rounds.len());
+        let of_cell =
+            |cell: &ReadyCell| sampler.expected_time(cell, index) * if cell.jit { of_jits } else { of_others } as u32;
+        cells.iter().map(of_cell).sum::<Duration>()
+    };
+    tests.iter().enumerate().map(of_test).sum::<Duration>() / host.cores.max(1)
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -13,11 +13,11 @@ use crate::support::{progress, scrub};
 
 pub struct SampleWriter {
     writer: Writer,
-    /// The round, the group and the test of each block that was stored before this process began.
+    /// The round, the group and the test of each block that was stored before these rounds began.
     stored_blocks: HashSet<(u32, u32, String)>,
-    /// The cell and the measure of each sample of a whole module that was stored before this process began.
+    /// The cell and the measure of each sample of a whole module that was stored before these rounds began.
     stored_figures: HashSet<(String, Measure)>,
-    /// The cell, the test and the measure of each count that was stored before this process began.
+    /// The cell, the test and the measure of each count that was stored before these rounds began.
     stored_counts: HashSet<(String, String, Measure)>,
     failed: Mutex<Failed>,
 }
@@ -55,23 +55,30 @@ impl SampleWriter {
         // A failure that cost only a round is forgotten, so a resumed run gives its test a fresh chance.
         let lasting = stored.failures.iter().filter(|it| it.scope == FailureScope::Run);
         let lost = lasting.map(|it| ((it.cell.clone(), it.test.clone()), Lost::Run)).collect();
+        let failed = Mutex::new(Failed { lost, told: HashSet::new() });
+        let (stored_blocks, stored_figures, stored_counts) = Default::default();
+        let mut this = Self { writer, stored_blocks, stored_figures, stored_counts, failed };
+        this.note_stored(stored);
+        this
+    }
+
+    /// Takes note of all that the folder holds by now, so that it is not measured again.
+    pub fn note_stored(&mut self, stored: &Run) {
         let of_count = |Count { test, sample }: &Count| (sample.cell.clone(), test.clone(), sample.measure);
-        Self {
-            writer,
-            stored_blocks: stored.blocks.iter().map(|block| (block.round, block.group, block.test.clone())).collect(),
-            stored_figures: stored
-                .module_samples
-                .iter()
-                .map(|it| (it.sample.cell.clone(), it.sample.measure))
-                .collect(),
-            stored_counts: stored.counts.iter().map(of_count).collect(),
-            failed: Mutex::new(Failed { lost, told: HashSet::new() }),
-        }
+        self.stored_blocks = stored.blocks.iter().map(|block| (block.round, block.group, block.test.clone())).collect();
+        self.stored_figures =
+            stored.module_samples.iter().map(|it| (it.sample.cell.clone(), it.sample.measure)).collect();
+        self.stored_counts = stored.counts.iter().map(of_count).collect();
     }
 
     /// Marks the run as finished, which is the last thing written to it.
     pub fn finish(self, manifest: &Manifest) -> Result<()> {
         self.writer.finish(manifest)
+    }
+
+    /// Stores a manifest whose plan has grown.
+    pub fn replan(&self, manifest: &Manifest) -> Result<()> {
+        self.writer.replan(manifest)
     }
 
     pub(super) fn is_stored(&self, block: BlockId) -> bool {

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use wasmgauge_harness::run::{Cell, Role, Shard, Test};
+use wasmgauge_harness::run::{Cell, Plan, Role, Shard, Test};
 
 use super::sampler::Placement;
 use crate::support::digest;
 
+/// The most rounds of a run.
+pub const MOST_ROUNDS: u32 = 1000;
 /// The most cells in a group, besides native. This bounds the live guests on a core, and so the memory of a run.
 const GROUP_SIZE: usize = 8;
 /// Native takes a turn after at most this many others.
@@ -76,7 +78,7 @@ pub fn assign_rounds(tests: &mut [Test], rounds: u32, long: Duration) {
     }
 }
 
-/// How many of `rounds` a test gets whose iteration takes `time`. Of six rounds, a long test gets two and a very long
+/// How many of `rounds` a test gets whose iteration takes `time`. Of eight rounds, a long test gets two and a very long
 /// one gets one.
 ///
 /// For a fixed total time, the error is least when a test's rounds go with the inverse square root of its time (Neyman's
@@ -95,14 +97,15 @@ fn rounds_for(time: Duration, rounds: u32, long: Duration) -> u32 {
 ///
 /// Warming up is most of a JIT's time. So among many tests, a JIT joins 30% of each test's rounds, and at least two. Each
 /// test draws other rounds, so the JIT still has a new process in every round, and its mean over the tests still rests
-/// on all of them.
-pub fn rounds_of_jits(test: &Test, all_tests: usize, seed: u64) -> Vec<u32> {
-    let mut rounds = test.rounds.clone();
+/// on all of them. A JIT joins every round that a gate adds, because those are for what is still open.
+pub fn rounds_of_jits(test: &Test, all_tests: usize, plan: &Plan) -> Vec<u32> {
+    let is_added = |round: &u32| plan.looks.first().is_some_and(|first_look| round > first_look);
+    let (added, mut rounds): (Vec<u32>, Vec<u32>) = test.rounds.iter().copied().partition(is_added);
     if all_tests >= MANY_TESTS {
-        rng(seed, &format!("rounds of {}", test.name)).shuffle(&mut rounds);
+        rng(plan.seed, &format!("rounds of {}", test.name)).shuffle(&mut rounds);
         rounds.truncate((3 * rounds.len() / 10).max(2));
     }
-    rounds
+    [rounds, added].concat()
 }
 
 /// The most cores that may measure at once, in a run of this many `groups` and `rounds`.

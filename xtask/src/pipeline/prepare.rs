@@ -12,6 +12,7 @@ use wasmgauge_harness::{Amount, Measure};
 
 use super::cells;
 use super::counter::Counter;
+use super::layouts::{LayoutMaker, MovableCode};
 use super::resources::Resources;
 use super::stopwatch::Stopwatch;
 use super::trial::{PassedTrial, Trial};
@@ -39,11 +40,12 @@ pub enum Builds {
     Runnable,
 }
 
-pub struct PreparedCells {
+pub struct PreparedCells<'a> {
     /// Every selected cell, as the manifest describes it.
     pub cells: Vec<Cell>,
     /// Those that will be measured, native first if there is one.
     pub ready: Vec<ReadyCell>,
+    pub layouts: LayoutMaker<'a>,
     pub toolchains: BTreeMap<String, String>,
     pub warnings: Vec<Warning>,
 }
@@ -55,10 +57,10 @@ struct NamedRelease<'a> {
 }
 
 /// A cell after its trial.
-struct TriedCell<'a> {
+struct TriedCell<'t, 'a> {
     cell: Cell,
-    variant: CellVariant<'a>,
-    outcome: Result<(&'a ReadyRelease<'a>, PassedTrial), Problem>,
+    variant: CellVariant<'t>,
+    outcome: Result<(&'t ReadyRelease<'a>, PassedTrial), Problem>,
 }
 
 /// The modules of one variant.
@@ -69,8 +71,18 @@ struct BuiltVariant<'a> {
     counts: Arc<BuildCounts>,
 }
 
-/// A cell as the manifest describes it, and how to run it unless it has a problem or a twin.
-type CompiledCell = (Cell, Option<ReadyCell>);
+/// A cell as the manifest describes it. Unless it has a problem or a twin, also how to run it, and how to move its code.
+struct CompiledCell<'a> {
+    cell: Cell,
+    ready: Option<ReadyCell>,
+    code: Option<MovableCode<'a>>,
+}
+
+impl From<Cell> for CompiledCell<'_> {
+    fn from(cell: Cell) -> Self {
+        Self { cell, ready: None, code: None }
+    }
+}
 
 pub fn limits<'a>(resources: Resources<'a>, planned: &PlannedRun) -> Limits<'a> {
     Limits { cache: resources.cache, timeout: planned.sampling.timeout }
@@ -80,13 +92,13 @@ pub fn fetch_zig(Resources { catalog, fetcher, .. }: Resources) -> Result<Tool> 
     fetcher.pinned("zig", &catalog.tools["zig"], "").context(CannotMeasure)
 }
 
-pub fn prepare(
-    resources: Resources,
-    planned: &PlannedRun,
+pub fn prepare<'a>(
+    resources: Resources<'a>,
+    planned: &'a PlannedRun<'a>,
     workload: &dyn Workload,
     builds: Builds,
     stopwatch: &Stopwatch,
-) -> Result<PreparedCells> {
+) -> Result<PreparedCells<'a>> {
     let zig = stopwatch.time("fetch", || fetch_zig(resources))?;
     let builder =
         Builder { cache: resources.cache, zig, max_memory_mib: planned.sampling.max_memory_mib, keeps_names: false };
@@ -108,21 +120,25 @@ pub fn prepare(
     let compile = || compile(&tried, &built, &trial, workload, compiling);
     let compiled = stopwatch.time("precompile", compile).context(CannotMeasure)?;
 
-    let any_ready = compiled.iter().any(|(_, ready)| ready.is_some());
+    let any_ready = compiled.iter().any(|it| it.ready.is_some());
     let mut natives = Vec::new();
     if any_ready && !native.is_empty() {
-        natives.extend([Role::Native, Role::Control].map(|role| run_natively(role, &native, &trial)));
+        natives.extend([Role::Native, Role::Control].map(|role| run_natively(role, &native, &trial, workload)));
         let portable =
             stopwatch.time("build", || planned.has_portable.then(|| workload.portable(&builder)).transpose())?;
-        natives.extend(portable.flatten().map(|it| run_natively(Role::Portable, &[it], &trial)));
+        natives.extend(portable.flatten().map(|it| run_natively(Role::Portable, &[it], &trial, workload)));
     }
-    let (cells, ready): (Vec<Cell>, Vec<_>) = natives.into_iter().chain(compiled).unzip();
-    let mut ready: Vec<ReadyCell> = ready.into_iter().flatten().collect();
+    let (mut cells, mut ready, mut code) = (Vec::new(), Vec::new(), BTreeMap::new());
+    for compiled in natives.into_iter().chain(compiled) {
+        code.extend(compiled.code.map(|code| (compiled.cell.id.clone(), code)));
+        ready.extend(compiled.ready);
+        cells.push(compiled.cell);
+    }
     for ReadyCell { variant, launches, .. } in &mut ready {
         launches.iter_mut().for_each(|launch| workload.provide(variant, launch));
     }
     let toolchains = [("zig".to_owned(), builder.zig.version.clone())].into();
-    Ok(PreparedCells { cells, ready, toolchains, warnings })
+    Ok(PreparedCells { cells, ready, layouts: LayoutMaker { builder: builder.clone(), code }, toolchains, warnings })
 }
 
 fn archives_passed_over(installed: &InstalledRelease) -> Vec<Warning> {
@@ -167,17 +183,17 @@ fn set_up<'a>(
     })
 }
 
-fn try_cells<'a>(
-    releases: &'a [NamedRelease<'a>],
-    variants: &[CellVariant<'a>],
+fn try_cells<'t, 'a>(
+    releases: &'t [NamedRelease<'a>],
+    variants: &[CellVariant<'t>],
     trial: &Trial,
-) -> Result<Vec<TriedCell<'a>>> {
+) -> Result<Vec<TriedCell<'t, 'a>>> {
     let by_release = parallel::map(releases, |release| {
         let outcomes: Vec<_> = match &release.ready {
             Ok(ready) => trial.try_variants(ready, variants)?.into_iter().map(|it| Ok((ready, it?))).collect(),
             Err(problem) => variants.iter().map(|_| Err(problem.clone())).collect(),
         };
-        let cell = |(&variant, outcome): (&CellVariant<'a>, _)| TriedCell {
+        let cell = |(&variant, outcome): (&CellVariant<'t>, _)| TriedCell {
             cell: cells::on_variant(&release.names, variant),
             variant,
             outcome,
@@ -209,18 +225,18 @@ fn digest_of(modules: &[Module]) -> String {
 }
 
 /// Compiles each distinct module once for each release. A cell whose module is an earlier one's shares its result.
-fn compile(
-    tried: &[TriedCell],
+fn compile<'a>(
+    tried: &[TriedCell<'_, 'a>],
     built: &[BuiltVariant],
     trial: &Trial,
     workload: &dyn Workload,
     compiling: Compiling,
-) -> Result<Vec<CompiledCell>> {
+) -> Result<Vec<CompiledCell<'a>>> {
     let build_of = |cell: &TriedCell| built.iter().find(|it| it.variant == cell.variant);
     parallel::map(tried.iter().enumerate(), |(place, this)| {
         let (release, passed) = match &this.outcome {
             Ok(outcome) => outcome,
-            Err(problem) => return Ok((Cell { problem: Some(problem.clone()), ..this.cell.clone() }, None)),
+            Err(problem) => return Ok(Cell { problem: Some(problem.clone()), ..this.cell.clone() }.into()),
         };
         let build = build_of(this).context("every variant that passed a trial is built")?;
         let cell = with_module(&this.cell, release, build);
@@ -229,11 +245,11 @@ fn compile(
                 && build_of(other).is_some_and(|its| its.digest == build.digest)
         };
         if let Some(twin) = tried[..place].iter().find(is_twin) {
-            return Ok((Cell { same_as: Some(twin.cell.id.clone()), ..cell }, None));
+            return Ok(Cell { same_as: Some(twin.cell.id.clone()), ..cell }.into());
         }
         let compiled = match trial.compile(release, &build.modules, &cell.variant, workload.has_driver(), compiling)? {
             Ok(compiled) => compiled,
-            Err(problem) => return Ok((Cell { problem: Some(problem), ..cell }, None)),
+            Err(problem) => return Ok(Cell { problem: Some(problem), ..cell }.into()),
         };
         let mode = release.installed.planned.mode;
         let compile_time = compiled.iter().map(|it| it.compile_time).sum::<Option<Duration>>().map(Amount::from);
@@ -251,12 +267,18 @@ fn compile(
             figures: figures.into_iter().filter_map(|(measure, amount)| Some((measure, amount?))).collect(),
             counts: build.counts.clone(),
             launches: compiled.iter().map(|it| it.launch.clone()).collect(),
+            other_layouts: Arc::default(),
             empty_launch: passed.launch.clone(),
             jit: mode.jit,
             interpreter: mode.interpreter,
             clock_step: passed.clock_step,
         };
-        Ok((cell, Some(ready)))
+        let code = MovableCode::Module {
+            release: Box::new((*release).clone()),
+            module: build.modules[0].clone(),
+            time_per_layout: compiled[0].time_per_layout,
+        };
+        Ok(CompiledCell { cell, ready: Some(ready), code: Some(code) })
     })
 }
 
@@ -269,7 +291,7 @@ fn with_module(cell: &Cell, release: &ReadyRelease, build: &BuiltVariant) -> Cel
     Cell { module_digest: build.digest.clone(), features, commands, ..cell.clone() }
 }
 
-fn run_natively(role: Role, programs: &[Module], trial: &Trial) -> CompiledCell {
+fn run_natively<'a>(role: Role, programs: &[Module], trial: &Trial, workload: &dyn Workload) -> CompiledCell<'a> {
     let cell = cells::native(role, &digest_of(programs));
     let ready = ReadyCell {
         id: cell.id.clone(),
@@ -279,5 +301,6 @@ fn run_natively(role: Role, programs: &[Module], trial: &Trial) -> CompiledCell 
         empty_launch: trial.empty_native().clone(),
         ..ReadyCell::default()
     };
-    (cell, Some(ready))
+    let is_movable = role != Role::Control && workload.native_sources().is_some();
+    CompiledCell { cell, ready: Some(ready), code: is_movable.then(|| MovableCode::Program(programs[0].clone())) }
 }

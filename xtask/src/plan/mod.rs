@@ -3,6 +3,7 @@
 
 pub mod calls;
 pub mod experiment;
+pub mod gate;
 pub mod merged;
 pub mod own;
 mod paths;
@@ -16,16 +17,17 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use wasmgauge_harness::run::{self, Method, Shard};
+use wasmgauge_harness::run::{self, Layouts, Method, Shard};
 
 pub use releases::PlannedRelease;
 
 use crate::catalog::{Catalog, Preset};
 use experiment::Experiment;
+use gate::PlannedGate;
 use settings::{RuntimeChoice, Sampling, Select, Settings};
 
 /// The default number of rounds.
-pub const ROUNDS: u32 = 6;
+pub const ROUNDS: u32 = 8;
 
 /// What a command is about. Each release on each variant is a cell.
 pub struct PlannedRun<'a> {
@@ -43,6 +45,8 @@ pub struct PlannedRun<'a> {
     pub stack_mib: Option<u64>,
     /// Whether to compile each module anew, so that the run has a sample of that time.
     pub times_compiling: bool,
+    /// The gate that decides when to stop, if there is one. Otherwise the rounds are those of `sampling`.
+    pub gate: Option<PlannedGate>,
     /// What the user chose, for the run to store.
     pub settings: Settings,
 }
@@ -64,7 +68,7 @@ impl<'a> PlannedRun<'a> {
                 || matches!(&experiment, Experiment::Suite(versions) if versions[0].definition.keys.portable.is_some()),
             "native:portable is for a suite in lockstep that has a table [portable], which may be empty if it has no assembly"
         );
-        let sampling = sampling(given, preset, &experiment);
+        let sampling = sampling(given, preset, &experiment)?;
         Ok(Self {
             releases: part_of(releases, sampling.shard)?,
             experiment,
@@ -74,21 +78,33 @@ impl<'a> PlannedRun<'a> {
             wait: Duration::from_secs(given.wait.unwrap_or(preset.wait)),
             stack_mib: given.stack,
             times_compiling: false,
+            gate: None,
             settings: settings.clone(),
         })
     }
 }
 
-fn sampling(given: &Sampling, preset: &Preset, experiment: &Experiment) -> run::Plan {
+fn sampling(given: &Sampling, preset: &Preset, experiment: &Experiment) -> Result<run::Plan> {
     let (method, iterations) = experiment.method();
     let usual_rounds = match method {
         Method::Lockstep => preset.rounds.unwrap_or(ROUNDS),
         Method::Upstream => 1,
         _ => ROUNDS,
     };
-    run::Plan {
+    let (asked, is_upstream) = (given.layouts, method == Method::Upstream);
+    let least_rounds = asked.unwrap_or(1);
+    let rounds = given.rounds.unwrap_or(usual_rounds.max(least_rounds));
+    ensure!(
+        !is_upstream || least_rounds == 1,
+        "--method upstream runs each module as it is built, so it takes no --layouts"
+    );
+    ensure!(rounds >= least_rounds, "a round has one layout, so --layouts {least_rounds} needs as many --rounds");
+    Ok(run::Plan {
         method,
-        rounds: given.rounds.unwrap_or(usual_rounds),
+        rounds,
+        looks: Vec::new(),
+        // The default seed is fixed, so that the cache holds the compiled layouts of the next run.
+        layouts: (!is_upstream && asked != Some(1)).then(|| Layouts { asked, seed: given.seed.unwrap_or(0) }),
         // Small enough for any reader of JSON.
         seed: given.seed.unwrap_or_else(|| fastrand::u32(..).into()),
         batch: Duration::from_millis(given.batch_ms.unwrap_or(1)),
@@ -97,7 +113,7 @@ fn sampling(given: &Sampling, preset: &Preset, experiment: &Experiment) -> run::
         max_memory_mib: given.max_memory,
         groups: BTreeMap::new(),
         shard: given.shard,
-    }
+    })
 }
 
 fn part_of(mut releases: Vec<PlannedRelease>, shard: Option<Shard>) -> Result<Vec<PlannedRelease>> {

@@ -74,9 +74,12 @@ pub struct Select {
 #[command(next_help_heading = "Measuring")]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Sampling {
-    /// Rounds of new processes; more give narrower intervals [default: 6; 10 for study; 1 with --method upstream]
+    /// Rounds of new processes; more give narrower intervals [default: 8; 10 for study; 1 with --method upstream]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1000))]
     pub rounds: Option<u32>,
+    /// Placements of the code to measure in; 1 is the module as given [default: one a round, if they compile in time]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1000))]
+    pub layouts: Option<u32>,
     /// How long a runtime may take over one step; a compiler gets ten times as long [default: 120]
     #[arg(long, value_name = "SECS", value_parser = value_parser!(u64).range(1..=1_000_000))]
     pub timeout: Option<u64>,
@@ -98,7 +101,7 @@ pub struct Sampling {
     /// Give every guest this much stack, for deep recursion [default: each runtime's own]
     #[arg(long, value_name = "MIB", value_parser = value_parser!(u64).range(1..=1024))]
     pub stack: Option<u64>,
-    /// The seed of the shuffled orders [default: random]
+    /// The seed of the shuffled orders and of the layouts [default: random orders, and fixed layouts]
     #[arg(long)]
     pub seed: Option<u64>,
     /// Measure only part I of N; `merge` joins the parts

@@ -10,9 +10,11 @@ use wasmgauge_harness::run::FailureKind;
 
 pub use launch::Launch;
 
+use crate::build::relink::padding_source;
 use crate::catalog::runtime::{Mode, ModuleTraits, Rule, Situation, Words};
 use crate::fetch::install::InstalledRelease;
 use crate::module::Module;
+use crate::rewrite::padding::padded;
 use crate::support::cache::{Cache, Entry};
 use crate::support::fault::Fault;
 use crate::support::process::RunOptions;
@@ -21,7 +23,9 @@ use crate::support::{assets, digest, machine, progress};
 
 const HOSTS: &str = "native";
 /// Part of the key of everything that is compiled. Raise it when what an entry holds changes.
-const ENTRY_VERSION: &str = "2";
+const ENTRY_VERSION: &str = "3";
+/// Roughly how many bytes of a module are padded in a second.
+const PADDING_SPEED: f64 = 10e6;
 
 /// An installed release whose setup has run, so that it can compile and run any module.
 #[derive(Clone)]
@@ -43,6 +47,8 @@ pub struct CompiledModule {
     pub compile_time: Option<Duration>,
     /// The size of what was compiled.
     pub bytes: Option<u64>,
+    /// About the CPU time that each further layout of it will take.
+    pub time_per_layout: Duration,
 }
 
 /// Whether what is in the cache will do.
@@ -66,7 +72,8 @@ impl<'a> ReadyRelease<'a> {
         }
         let mut key = vec![installed.origin.digest.clone(), mode.clone(), machine::CPU.id.clone()];
         key.extend(layout.setup.concat());
-        if layout.setup.iter().chain(&layout.compile).flatten().any(|word| word.contains("{hosts}")) {
+        if layout.setup.iter().chain(&layout.compile).chain(&layout.link).flatten().any(|word| word.contains("{hosts}"))
+        {
             key.push(assets::digest(HOSTS)?);
         }
         for (name, tool) in &installed.tools {
@@ -141,7 +148,8 @@ impl<'a> ReadyRelease<'a> {
     fn with_own_words(&self, mut values: Values, traits: ModuleTraits) -> Values {
         let holding = self.rules(traits);
         for name in self.installed.planned.runtime.rules.iter().flat_map(|rule| rule.words.keys()) {
-            values = values.list(name, holding.iter().filter_map(|it| it.words.get(name)).flatten().cloned().collect());
+            let words: Words = holding.iter().filter_map(|it| it.words.get(name)).flatten().cloned().collect();
+            values = values.list(name, self.values.fill_words(&words));
         }
         values
     }
@@ -173,31 +181,65 @@ impl<'a> ReadyRelease<'a> {
                 .map(|(name, value)| format!("{name}={value}"));
             env.chain(values.fill_words(words)).collect::<Vec<_>>().join(" ")
         };
-        let steps = layout.setup.iter().chain(&layout.compile).map(|words| show(words, self.compile_flags(traits)));
+        let steps = layout
+            .setup
+            .iter()
+            .chain(&layout.compile)
+            .chain(&layout.link)
+            .map(|words| show(words, self.compile_flags(traits)));
         steps.chain([show(&layout.run, self.run_flags(traits))]).collect()
     }
 
     /// Compiles `module`, or takes the result from the cache. `label` is announced unless it is empty.
     /// A compiler that refuses the module is a [`Fault`].
     pub fn compile(&self, module: &Module, label: &str, compiling: Compiling) -> Result<CompiledModule> {
+        self.compile_and_link(module, 0, label, compiling)
+    }
+
+    /// The command that runs `module` in the layout that `seed` stands for. A release that has a step of linking only
+    /// repeats that. Any other is given a padded module.
+    pub fn in_layout(&self, module: &Module, seed: u64) -> Result<Launch> {
+        let compiled = match self.installed.layout.link.is_empty() {
+            true => self.compile(&padded(module, seed, self.cache)?, "", Compiling::IfNotCached),
+            false => self.compile_and_link(module, seed, "", Compiling::IfNotCached),
+        };
+        Ok(compiled?.launch)
+    }
+
+    fn compile_and_link(
+        &self,
+        module: &Module,
+        seed: u64,
+        label: &str,
+        compiling: Compiling,
+    ) -> Result<CompiledModule> {
         let layout = self.installed.layout;
         let traits = ModuleTraits { features: &module.features, is_profiled: module.is_profiled };
         let mut values = self.values.clone().path("module", &module.path);
+        let mut time_per_layout = Duration::from_secs_f64(module.path.metadata()?.len() as f64 / PADDING_SPEED);
         let (mut compile_time, mut bytes) = (None, None);
         if !layout.compile.is_empty() {
-            let (entry, time) =
+            let (mut made, time) =
                 self.steps(&module.digest, &layout.compile, values.clone(), traits, label, compiling)?;
-            values = values.path("out", &entry.dir);
-            (compile_time, bytes) = (time, Some(entry.bytes));
+            (compile_time, time_per_layout) = (time, time_per_layout + made.facts);
+            if !layout.link.is_empty() {
+                let (source, folder) = (padding_source(seed), self.cache.scratch()?);
+                let padding = folder.path().join("padding.c");
+                std::fs::write(&padding, &source)?;
+                let inputs = values.clone().path("compiled", &made.dir).path("padding", &padding);
+                let key = digest::of_parts([&made.digest, &source]);
+                let (linked, time) = self.steps(&key, &layout.link, inputs, traits, "", compiling)?;
+                compile_time = compile_time.zip(time).map(|(compiling, linking)| compiling + linking);
+                (time_per_layout, made) = (linked.facts, linked);
+            }
+            (values, bytes) = (values.path("out", &made.dir), Some(made.bytes));
         }
-        Ok(CompiledModule {
-            launch: self.launch(&layout.run, values.list("flags", self.run_flags(traits)), traits),
-            compile_time,
-            bytes,
-        })
+        let launch = self.launch(&layout.run, values.list("flags", self.run_flags(traits)), traits);
+        Ok(CompiledModule { launch, compile_time, bytes, time_per_layout })
     }
 
-    /// Runs steps that fill `{out}`, unless the cache has their result. Returns their CPU time if they ran.
+    /// Runs steps that fill `{out}`, unless the cache has their result. The entry holds the CPU time that they took, which
+    /// is also returned if they ran just now.
     fn steps(
         &self,
         input: &str,
@@ -206,7 +248,7 @@ impl<'a> ReadyRelease<'a> {
         traits: ModuleTraits,
         label: &str,
         compiling: Compiling,
-    ) -> Result<(Entry<()>, Option<Duration>)> {
+    ) -> Result<(Entry<Duration>, Option<Duration>)> {
         let flags = self.compile_flags(traits);
         let blank = self.launch(&Vec::new(), Values::default(), traits);
         let recipe = format!("{steps:?} {flags:?} {:?} {:?} {:?}", blank.values, blank.env, blank.user_env);
@@ -228,7 +270,7 @@ impl<'a> ReadyRelease<'a> {
             let made_nothing = std::fs::read_dir(out)?.next().is_none();
             ensure!(!made_nothing, Fault::new(FailureKind::Output, "its compiler wrote no file"));
             cpu_time = Some(cpu);
-            Ok(())
+            Ok(cpu)
         })?;
         Ok((entry, cpu_time))
     }

@@ -11,6 +11,7 @@ mod driver;
 mod imports;
 mod link;
 pub mod outline;
+pub mod padding;
 mod renumber;
 #[cfg(test)]
 mod tests;

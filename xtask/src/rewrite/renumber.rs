@@ -1,4 +1,4 @@
-//! The indices that one module's items have once it is linked with another.
+//! The indices that one module's items have once it is linked with another, or padded.
 
 use std::convert::Infallible;
 
@@ -15,6 +15,8 @@ pub(super) struct Renumbering {
     /// The new index of each imported function, and of the first defined one.
     imported_functions: Vec<u32>,
     first_function: u32,
+    /// For each pad, in order, the defined function that it stands before.
+    places_of_pads: Vec<u32>,
     /// How many of each come before this module's.
     types: u32,
     tables: u32,
@@ -53,6 +55,11 @@ impl Renumbering {
         Self { imported_functions, first_function, imported_globals: imported_globals(user), ..Self::default() }
     }
 
+    pub fn around_pads(module: &Outline, places_of_pads: Vec<u32>) -> Self {
+        let first_function = module.imported_functions.len() as u32;
+        Self { imported_functions: (0..first_function).collect(), first_function, places_of_pads, ..Self::default() }
+    }
+
     /// For added code, whose items follow the user's and whose only memory is the user's main one.
     pub fn after(user: &Outline, imported_functions: Vec<u32>, first_function: u32) -> Self {
         Self {
@@ -63,16 +70,18 @@ impl Renumbering {
             memories: user.main_memory(),
             globals: (imported_globals(user).len() + user.globals.len()) as u32,
             data_segments: user.data_segments(),
-            imported_globals: Vec::new(),
+            ..Self::default()
         }
     }
 
     pub fn function(&self, index: u32) -> u32 {
-        match self.imported_functions.get(index as usize) {
-            Some(&new) => new,
-            // Nothing validates the indices in a name section.
-            None => self.first_function.saturating_add(index - self.imported_functions.len() as u32),
+        if let Some(&new) = self.imported_functions.get(index as usize) {
+            return new;
         }
+        let defined = index - self.imported_functions.len() as u32;
+        let pads_before = self.places_of_pads.partition_point(|&place| place <= defined) as u32;
+        // Nothing validates the indices in a name section.
+        (self.first_function + pads_before).saturating_add(defined)
     }
 
     pub fn global(&self, index: u32) -> u32 {

@@ -18,7 +18,8 @@ use super::{digest, progress};
 pub const AREAS: [&str; 8] = ["tools", "runtimes", "assets", "builds", "compiled", "clients", "machine", "scratch"];
 /// Locked while the cache is in use, and the sign that a folder is a cache at all.
 const MARK: &str = ".in-use";
-const STAMP: &str = ".entry.json";
+/// The file in each entry that describes the others.
+pub const STAMP: &str = ".entry.json";
 
 /// Holds every scratch folder that this process has now.
 static SCRATCH_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());

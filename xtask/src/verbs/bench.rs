@@ -1,16 +1,21 @@
-//! `bench`: measures a selection and prints its table.
+//! `bench`: measures a selection and prints its table, or measures two builds until a gate on them is decided.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use wasmgauge_harness::run::{Manifest, Method, Role};
-use wasmgauge_harness::{Format, Measure, View};
+use anyhow::{Context, Result, ensure};
+use wasmgauge_harness::compare::Comparison;
+use wasmgauge_harness::run::{Manifest, Method, Role, Run};
+use wasmgauge_harness::{Analysis, Format, Measure, Selection, View};
 
-use super::{Common, Outcome, newest, stored};
+use super::gate::GateArgs;
+use super::{Common, Outcome, newest, print, stored};
 use crate::pipeline::{self, Destination};
 use crate::plan::PlannedRun;
+use crate::plan::gate::PlannedGate;
 use crate::plan::settings::Settings;
+use crate::support::fault::CannotMeasure;
 use crate::support::progress;
 
 #[derive(clap::Args)]
@@ -26,6 +31,12 @@ pub struct Args {
     /// Exit with 1 if a cell is failed, suspect or partial
     #[arg(long)]
     strict: bool,
+    #[command(flatten)]
+    gate: GateArgs,
+    /// With --fail-over: the most time to measure [default: 30, plus five times what the first rounds should take]
+    #[arg(long, value_name = "SECS", requires = "fail_over", help_heading = "Gate")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
+    budget: Option<u64>,
     #[command(flatten)]
     settings: Settings,
 }
@@ -44,16 +55,22 @@ pub struct Output {
     pub format: Format,
 }
 
-pub fn run(common: &Common, Args { output, repeat, measure, strict, mut settings }: Args) -> Result<Outcome> {
+pub fn run(
+    common: &Common,
+    Args { output, repeat, measure, strict, gate, budget, mut settings }: Args,
+) -> Result<Outcome> {
     let earlier = repeat.as_deref().map(Manifest::read).transpose()?;
     if let Some(earlier) = &earlier {
         ensure!(earlier.plan.method != Method::Imported, "an imported run has no plan to repeat");
         settings = settings.over(&Settings::of_run(earlier)?)?;
     }
-    let folder = common.with_resources(&settings.select.definition, |resources| {
+    ensure!(gate.fail_over.is_some() || !gate.allow_different_results, "--allow-different-results needs --fail-over");
+    let (folder, planned_gate) = common.with_resources(&settings.select.definition, |resources| {
         let planned = PlannedRun::new(resources.catalog, &newest::pinned(resources, settings.clone())?)?;
-        let planned = PlannedRun { times_compiling: measure.contains(&Measure::Compile), ..planned };
-        pipeline::bench(resources, &planned, Destination(output.out), output.jobs)
+        let plan_gate = |_| PlannedGate::new(&planned, gate.options(), budget.map(Duration::from_secs));
+        let gate = gate.fail_over.map(plan_gate).transpose()?;
+        let planned = PlannedRun { times_compiling: measure.contains(&Measure::Compile), gate, ..planned };
+        Ok((pipeline::bench(resources, &planned, Destination(output.out), output.jobs)?, planned.gate))
     })?;
     if let Some(earlier) = earlier {
         let now = Manifest::read(&folder)?;
@@ -64,6 +81,24 @@ pub fn run(common: &Common, Args { output, repeat, measure, strict, mut settings
             progress::warn(&format!("the repeat lacks cells of the stored run: {}", gone.join(", ")));
         }
     }
-    let analysis = stored::present(common, &folder, View::Cells, &measure, output.format)?;
-    Ok(Outcome::unless(!analysis.measured_any() || (strict && analysis.any_failed())))
+    let Some(planned_gate) = planned_gate else {
+        let analysis = stored::present(common, &folder, View::Cells, &measure, output.format)?;
+        return Ok(Outcome::unless(!analysis.measured_any() || (strict && analysis.any_failed())));
+    };
+    stored::make_latest(common, &folder)?;
+    let analysis = Analysis::new(&Run::open(&folder)?, &Selection::default())?;
+    let comparison = planned_gate.comparison(&analysis).context(CannotMeasure)?;
+    print_verdict(&comparison, &measure, output.format)?;
+    Ok(Outcome::unless(gate.stops(&comparison) || (strict && analysis.any_failed())))
+}
+
+/// Prints the gate's sentence and then the changes. CSV and JSON have no room for it, so it goes to standard error there.
+fn print_verdict(comparison: &Comparison, measures: &[Measure], format: Format) -> Result<()> {
+    let table = comparison.of_measures(measures, false);
+    if matches!(format, Format::Csv | Format::Json) {
+        comparison.gate_sentence().iter().for_each(|sentence| progress::say(sentence));
+        comparison.warnings().iter().for_each(|warning| progress::warn(&warning.to_string()));
+        return print(&table.render(format));
+    }
+    print(&comparison.with_sentence_first(table, format))
 }

@@ -8,6 +8,7 @@ pub mod compare;
 pub mod doctor;
 pub mod explain;
 pub mod fetch;
+mod gate;
 pub mod history;
 pub mod import;
 pub mod init;

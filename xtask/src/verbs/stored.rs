@@ -105,13 +105,19 @@ pub fn latest(common: &Common) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// Makes the run that was just written the latest one, and prints a table of it.
-pub fn present(common: &Common, folder: &Path, view: View, measures: &[Measure], format: Format) -> Result<Analysis> {
+/// Makes the run that was just written the latest one, and says where it is.
+pub fn make_latest(common: &Common, folder: &Path) -> Result<()> {
     // A cache that cannot be written to must not hide a finished run.
     xshell::Shell::new()?
         .write_file(common.cache_dir()?.join(LATEST), folder.canonicalize()?.as_os_str().as_encoded_bytes())
         .ok();
     progress::say(&format!("the run is in {}", folder.display()));
+    Ok(())
+}
+
+/// Makes the run that was just written the latest one, and prints a table of it.
+pub fn present(common: &Common, folder: &Path, view: View, measures: &[Measure], format: Format) -> Result<Analysis> {
+    make_latest(common, folder)?;
     let analysis = analyse(&Run::open(folder)?, &Selection::default(), format)?;
     super::print(&analysis.table_of_measures(view, measures, false)?.render(format))?;
     Ok(analysis)

@@ -1,6 +1,7 @@
 //! The round loop with a scripted sampler on a simulated core: no process, no network, and no real time.
 
 mod coverage;
+mod luck;
 mod quiet;
 mod rounds;
 mod script;

@@ -9,9 +9,10 @@ use std::time::Duration;
 use anyhow::Result;
 use fastrand::Rng;
 use wasmgauge_harness::probe::Reading;
-use wasmgauge_harness::run::{Cell, Manifest, Parameters, Plan, Role, Run, Span, Test, Writer};
+use wasmgauge_harness::run::{Cell, Layouts, Manifest, Parameters, Plan, Role, Run, Span, Test, Writer};
 use wasmgauge_harness::{Analysis, Format, Ratio, Selection, View, Warning};
 
+use super::luck::Luck;
 use crate::measure::batch::Batch;
 use crate::measure::cell::ReadyCell;
 use crate::measure::idle::IdleValue;
@@ -19,12 +20,15 @@ use crate::measure::probe::{Probe, ProbeLog};
 use crate::measure::round_loop::RoundLoop;
 use crate::measure::sample_writer::SampleWriter;
 use crate::measure::sampler::{Guest, Placement, Sampler, Turn, WarmUp};
-use crate::measure::schedule;
+use crate::measure::{looks, schedule};
+use crate::plan::gate::PlannedGate;
 use crate::platform;
 
 const NATIVE: &str = "native";
-/// Each cell, with its slowdown on a quiet core and how much longer it takes beside the busiest neighbour.
-pub const CELLS: [(&str, f64, f64); 3] = [(NATIVE, 1.0, 0.4), ("mild", 2.0, 0.5), ("touchy", 4.0, 0.75)];
+/// A cell's id, its slowdown on a quiet core, and how much longer it takes beside the busiest neighbour. An id is that
+/// of a runtime, or `RUNTIME/BUILD`.
+pub type ScriptedCell = (&'static str, f64, f64);
+pub const CELLS: [ScriptedCell; 3] = [(NATIVE, 1.0, 0.4), ("mild", 2.0, 0.5), ("touchy", 4.0, 0.75)];
 
 #[derive(Clone, Copy)]
 pub enum Neighbour {
@@ -97,6 +101,10 @@ pub type Mischief = Box<dyn Fn(&str, &str, usize) -> Result<()> + Send + Sync>;
 
 pub struct Script {
     pub core: Core,
+    pub cells: Vec<ScriptedCell>,
+    pub rounds: u32,
+    /// A gate that adds rounds, up to this many in all.
+    pub gate: Option<(PlannedGate, u32)>,
     pub tests: Vec<Test>,
     pub placement: Placement,
     pub mischief: Mischief,
@@ -107,32 +115,9 @@ pub struct Script {
     /// The digest of the native build, and a factor on all times.
     pub build: (&'static str, f64),
     pub luck: Luck,
-    /// The cell that takes part in tests as a JIT does.
+    /// The runtime that takes part in tests as a JIT does.
     pub jit: Option<&'static str>,
     pub starts: Mutex<Vec<String>>,
-}
-
-/// What makes a runtime's times differ on a quiet core, as standard deviations of their logarithm.
-#[derive(Default)]
-pub struct Luck {
-    pub seed: u64,
-    /// Lasts through the run.
-    pub of_run: f64,
-    /// Is the same in all tests of one process.
-    pub of_process: f64,
-    pub of_test_in_process: f64,
-}
-
-impl Luck {
-    /// The factor on a time of `cell`, in its process of this number.
-    fn factor(&self, cell: &str, process: usize, test: usize) -> f64 {
-        let normal = |purpose: String| {
-            let mut rng = schedule::rng(self.seed, &purpose);
-            (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos()
-        };
-        let of_test = self.of_test_in_process * normal(format!("{cell} {process} {test}"));
-        (self.of_run * normal(cell.to_owned()) + self.of_process * normal(format!("{cell} {process}")) + of_test).exp()
-    }
 }
 
 struct Scripted<'a> {
@@ -169,7 +154,7 @@ impl Sampler for Script {
         let process = starts.iter().filter(|id| **id == cell.id).count();
         drop(starts);
         (self.mischief)("start", &cell.id, 0)?;
-        let luck = |test| if cell.is_native() { 1.0 } else { self.luck.factor(&cell.id, process, test) };
+        let luck = |test| self.luck.factor(&cell.id, cell.is_native(), process, test);
         Ok(Box::new(Scripted { script: self, cell, luck: (0..self.tests.len()).map(luck).collect() }))
     }
 }
@@ -184,7 +169,7 @@ impl Guest for Scripted<'_> {
         (script.mischief)("turn", &cell.id, test)?;
         script.core.burst.store(script.never_alone == Some(test), Ordering::Relaxed);
         probe.begin();
-        let (_, slowdown, touchiness) = CELLS.into_iter().find(|it| it.0 == cell.id).unwrap();
+        let (_, slowdown, touchiness) = script.cells.iter().find(|it| it.0 == cell.id).unwrap();
         let (load, period, noise) = script.core.moment();
         let undisturbed = 3e5 * script.build.1 * slowdown * luck[test];
         let nanos = (undisturbed * period * (1.0 + touchiness * load) * (1.0 + 0.02 * noise)) as u64;
@@ -207,6 +192,9 @@ impl Script {
     pub fn on(core: Core) -> Self {
         Self {
             core,
+            cells: CELLS.into(),
+            rounds: 6,
+            gate: None,
             tests: short_tests(8),
             placement: Placement::Groups { bytes_each: 0 },
             mischief: Box::new(|_, _, _| Ok(())),
@@ -224,36 +212,58 @@ impl Script {
         let cell = |name: &str| Cell {
             id: name.into(),
             role: role_of(name),
-            runtime: name.into(),
+            runtime: name.split('/').next().unwrap().into(),
+            variant: name.split('/').nth(1).unwrap_or_default().into(),
+            layouts: self.luck.has_layouts.then_some(schedule::MOST_ROUNDS),
             module_digest: self.build.0.into(),
             ..Cell::default()
         };
-        let cells: Vec<Cell> = CELLS.iter().map(|it| cell(it.0)).collect();
+        let cells: Vec<Cell> = self.cells.iter().map(|it| cell(it.0)).collect();
         let (mut tests, parameters) = (self.tests.clone(), Parameters::default());
-        schedule::assign_rounds(&mut tests, 6, parameters.long_test);
+        schedule::assign_rounds(&mut tests, self.rounds, parameters.long_test);
         let groups = schedule::groups(&cells, None, self.placement);
-        let plan = Plan { rounds: 6, groups, seed: self.luck.seed, ..Plan::default() };
+        let (looks, layouts) =
+            (self.gate.iter().map(|_| self.rounds).collect(), self.luck.has_layouts.then(Layouts::default));
+        let plan = Plan { rounds: self.rounds, looks, layouts, groups, seed: self.luck.seed, ..Plan::default() };
         Manifest { cells, tests, plan, parameters, ..Manifest::default() }
     }
 
     /// Starts or resumes the run in `folder`, and returns how long it waited.
     pub fn measure_into(&self, folder: &Path) -> Result<Duration> {
-        let manifest = self.manifest();
-        let writer = match Run::open(folder) {
+        let mut manifest = self.manifest();
+        let mut writer = match Run::open(folder) {
             Ok(stored) => SampleWriter::new(Writer::resume(folder)?, &stored),
             Err(_) => SampleWriter::new(Writer::create(folder, &manifest)?, &Run::default()),
         };
-        let cells = CELLS.map(|it| ReadyCell {
-            id: it.0.into(),
-            role: role_of(it.0),
-            jit: self.jit == Some(it.0),
+        let ready = |cell: &Cell| ReadyCell {
+            id: cell.id.clone(),
+            role: cell.role,
+            jit: self.jit == Some(&cell.runtime),
             ..ReadyCell::default()
-        });
+        };
+        let cells: Vec<ReadyCell> = manifest.cells.iter().map(ready).collect();
         let idle = IdleValue::new(self.remembered_idle.map(Ratio), Ratio(1.3), manifest.parameters.clone());
-        let (probe, wait) = (Some(&self.core as &dyn Probe), self.wait);
-        let rounds =
-            RoundLoop { manifest: &manifest, cells: &cells, sampler: self, writer: &writer, probe, idle: &idle, wait };
-        let waited = rounds.run(&platform::measuring_cores())?;
+        let (probe, wait, mut waited) = (Some(&self.core as &dyn Probe), self.wait, Duration::ZERO);
+        loop {
+            let rounds = RoundLoop {
+                manifest: &manifest,
+                cells: &cells,
+                sampler: self,
+                writer: &writer,
+                probe,
+                idle: &idle,
+                wait,
+            };
+            waited += rounds.run(&platform::measuring_cores())?;
+            let Some((gate, most_rounds)) = &self.gate else { break };
+            let (stored, open_tests) = looks::look(gate, folder)?;
+            writer.note_stored(&stored);
+            let affordable = most_rounds - manifest.plan.rounds;
+            if !looks::plan_next_look(&mut manifest, &open_tests, affordable) {
+                break;
+            }
+            writer.replan(&manifest)?;
+        }
         writer.finish(&manifest)?;
         Ok(waited)
     }

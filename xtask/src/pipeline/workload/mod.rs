@@ -12,6 +12,7 @@ use wasmgauge_harness::run;
 use super::counter::Counter;
 use super::resources::Resources;
 use crate::build::Builder;
+use crate::build::sources::SuiteSources;
 use crate::catalog::Variant;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::counting::BuildCounts;
@@ -41,6 +42,16 @@ pub trait Workload: Sync {
     /// The program of `native:portable`, which only a suite has.
     fn portable(&self, _builder: &Builder) -> Result<Option<Module>> {
         Ok(None)
+    }
+
+    /// The sources of the native programs, if we have linked those ourselves and can do so again.
+    fn native_sources(&self) -> Option<&SuiteSources> {
+        None
+    }
+
+    /// Whether its modules can be given other layouts.
+    fn can_be_padded(&self) -> bool {
+        true
     }
 
     /// The selected tests that the build of `cell` has, whether or not another build lacks them.

@@ -145,6 +145,10 @@ impl Workload for Driven<'_> {
         builder.build_portable(&self.versions[0].sources).map(Some)
     }
 
+    fn native_sources(&self) -> Option<&SuiteSources> {
+        Some(&self.versions[0].sources)
+    }
+
     fn selected_tests(&self, cell: &ReadyCell) -> Vec<String> {
         let version = self.versions.iter().find(|it| it.variant(&cell.variant).is_some());
         let names = version.into_iter().flat_map(|version| version.sources.names());

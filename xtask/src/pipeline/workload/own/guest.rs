@@ -76,6 +76,10 @@ impl Workload for Guest<'_> {
         self.builds.size(variant)
     }
 
+    fn can_be_padded(&self) -> bool {
+        !self.builds.has_component()
+    }
+
     fn provide(&self, _variant: &str, launch: &mut Launch) {
         launch.set_guest_env(&self.builds.files.environment);
     }

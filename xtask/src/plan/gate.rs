@@ -1,0 +1,94 @@
+//! Reads the gate of `bench --fail-over`: which two builds it sets against each other.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use wasmgauge_harness::compare::{self, Comparison, Options};
+use wasmgauge_harness::run::Method;
+use wasmgauge_harness::words::distinct;
+use wasmgauge_harness::{Analysis, Spec};
+
+use super::PlannedRun;
+use super::experiment::Experiment;
+
+/// Labels that say by themselves which side they are, as base and head. Otherwise the first that is given is the base.
+const TELLING_LABELS: [[&str; 2]; 2] = [["base", "head"], ["old", "new"]];
+
+/// A gate that decides how long its run measures.
+#[derive(Clone)]
+pub struct PlannedGate {
+    pub sides: Sides,
+    pub options: Options,
+    /// The most time to measure, if the user has said so.
+    pub budget: Option<Duration>,
+}
+
+/// The base and the head.
+#[derive(Clone)]
+pub enum Sides {
+    /// Two builds of the workload, by their labels or variants, on each release.
+    Builds([String; 2]),
+    /// Two releases or modes of one runtime, on each variant.
+    Releases([Spec; 2]),
+}
+
+impl PlannedGate {
+    pub fn new(planned: &PlannedRun, options: Options, budget: Option<Duration>) -> Result<Self> {
+        let plan = &planned.sampling;
+        ensure!(plan.method != Method::Upstream, "--fail-over does not take --method upstream, which checks no result");
+        ensure!(plan.shard.is_none(), "--fail-over needs both builds in one run, so it takes no --shard");
+        ensure!(plan.rounds >= 2, "a gate needs intervals, and so at least 2 --rounds");
+        Ok(Self { sides: Sides::of(planned)?, options, budget })
+    }
+
+    pub fn comparison<'a>(&self, analysis: &'a Analysis) -> Result<Comparison<'a>> {
+        match &self.sides {
+            Sides::Builds([base, head]) => compare::variants(analysis, base, head, self.options),
+            Sides::Releases([base, head]) => compare::within(analysis, base, head, self.options),
+        }
+    }
+}
+
+impl Sides {
+    fn of(planned: &PlannedRun) -> Result<Self> {
+        let select = &planned.settings.select;
+        let runtimes: Vec<Spec> =
+            select.runtime.iter().filter(|it| !it.is_portable()).map(|it| it.spec.clone()).collect();
+        let (versions, variants) = versions_and_variants(&planned.experiment);
+        let builds = |names: [&String; 2]| Self::Builds(base_first(names.map(String::clone), |name| name));
+        Ok(match (&versions[..], &runtimes[..], &variants[..]) {
+            ([first, second], ..) => builds([first, second]),
+            ([_], [first, second], _) if first.runtime == second.runtime && planned.releases.len() == 2 => {
+                Self::Releases(base_first([first.clone(), second.clone()], |it| {
+                    it.version.as_deref().unwrap_or_default()
+                }))
+            }
+            ([_], _, [first, second]) if !select.variant.is_empty() => builds([first, second]),
+            _ => bail!(
+                "--fail-over needs exactly two builds: give --wasm, --suite or --variant twice, or --runtime twice for one \
+                 runtime. For any other pair, measure first and then use `compare`"
+            ),
+        })
+    }
+}
+
+/// The labels of the workload's versions, and the names of the first one's variants.
+fn versions_and_variants(experiment: &Experiment) -> (Vec<String>, Vec<String>) {
+    match experiment {
+        Experiment::Suite(suites) => (
+            suites.iter().map(|suite| suite.label.clone()).collect(),
+            suites[0].variants.iter().map(|variant| variant.name.clone()).collect(),
+        ),
+        Experiment::BenchmarkMode { .. } => Default::default(),
+        Experiment::OwnGuest { files, .. } | Experiment::Exports { files, .. } | Experiment::Command { files, .. } => {
+            let names = files.modules.iter().map(|module| module.label.clone());
+            let labels = files.modules.iter().map(|it| it.labelled.as_ref().map_or(&it.label, |it| &it.label).clone());
+            (if files.modules.len() == 2 { names.collect() } else { distinct(labels) }, Vec::new())
+        }
+    }
+}
+
+fn base_first<Side>([first, second]: [Side; 2], label: fn(&Side) -> &str) -> [Side; 2] {
+    let given = [label(&second), label(&first)].map(str::to_lowercase);
+    if TELLING_LABELS.iter().any(|labels| given == *labels) { [second, first] } else { [first, second] }
+}
