@@ -1,5 +1,5 @@
 # A workflow for a module's own repository: it passes a pull request if the module gives the same results, and is surely
-# not over 5% slower. If the gate is often undecided, raise --rounds.
+# not over 5% slower. If the gate is often undecided, raise --budget.
 # Both builds are measured in one run, side by side, so the runner's noise cancels.
 # Write wasmgauge's Git address below, and adapt the build and the calls.
 # They are written for examples/rust. For a runtime's repository, see runtime-gate.yml.
@@ -37,8 +37,6 @@ jobs:
           build . head
       - run: cargo install --locked --git "${WASMGAUGE_REPOSITORY:?write its address into this workflow}" wasmgauge
       - run: >-
-          wasmgauge bench --out run --runtime wasmtime --runtime node --wasm base.wasm --wasm head.wasm
+          wasmgauge bench --runtime wasmtime --runtime node --wasm base.wasm --wasm head.wasm
           --alloc make_room --invoke 'top_count(@README.md)' --invoke 'distance(@README.md, 300)'
-      - run: >-
-          wasmgauge compare run --base-variant base --head-variant head --fail-over 5% --format markdown
-          | tee -a "$GITHUB_STEP_SUMMARY"
+          --fail-over 5% --format markdown | tee -a "$GITHUB_STEP_SUMMARY"

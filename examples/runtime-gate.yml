@@ -1,5 +1,5 @@
 # A workflow for a runtime's own repository: it passes a pull request that is surely not over 5% slower.
-# If the gate is often undecided, raise --rounds.
+# If the gate is often undecided, raise --budget.
 # Both builds are measured in one job, side by side, so the runner's noise cancels.
 # Write wasmgauge's Git address below, and adapt the build step.
 name: speed
@@ -33,9 +33,7 @@ jobs:
           done
       - run: cargo install --locked --git "${WASMGAUGE_REPOSITORY:?write its address into this workflow}" wasmgauge
       - run: >-
-          wasmgauge bench --variant lime1 --out run
+          wasmgauge bench --variant lime1
           --runtime wasmtime@base=base/target/release/wasmtime
           --runtime wasmtime@head=head/target/release/wasmtime
-      - run: >-
-          wasmgauge compare run --base wasmtime@base --head wasmtime@head --fail-over 5% --format markdown
-          | tee -a "$GITHUB_STEP_SUMMARY"
+          --fail-over 5% --format markdown | tee -a "$GITHUB_STEP_SUMMARY"

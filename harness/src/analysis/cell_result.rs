@@ -42,8 +42,11 @@ pub struct CellResult {
     pub(super) averaging: Averaging,
     /// How much a test varies between rounds for other reasons than its layout.
     pub(super) variance_of_machine: Option<f64>,
-    /// How many layouts it was measured in, if it has any.
+    /// The last round that measured it. The parts of a merged run can have different numbers.
+    pub(super) rounds: u32,
+    /// How many layouts it was measured in, if it has any, and their seed.
     pub(crate) layouts: Option<u32>,
+    pub(super) layout_seed: Option<u64>,
     /// What its rounds do not show, because it has fewer layouts than rounds. A slowdown has the reference's too.
     pub(super) layout_luck: LayoutLuck,
     pub(super) layout_luck_of_reference: LayoutLuck,
@@ -90,6 +93,7 @@ impl CellResult {
             manifest.plan.method != Method::Imported && tests.iter().any(|test| test.rounds.len() == 1);
         let pooled = pooled_variance(results.iter().map(|result| &result.values().ratios[..]))
             .filter(|_| plans_single_rounds || core.is_some());
+        let rounds = results.iter().filter_map(|it| Some(it.all.times.last()?.round)).max().unwrap_or(0);
         let trimmed_share = manifest.plan.layouts.map_or(0.0, |_| manifest.parameters.layout.trimmed_share);
 
         Self {
@@ -106,7 +110,9 @@ impl CellResult {
             idle_value: measured.idle_value,
             averaging: Averaging { pooled_variance: pooled, trimmed_share },
             variance_of_machine: pooled,
-            layouts: measured.cell.layouts.map(|most| most.min(manifest.plan.rounds)),
+            rounds,
+            layouts: measured.cell.layouts.map(|most| most.min(rounds)).filter(|&count| count > 0),
+            layout_seed: manifest.plan.layouts.map(|it| it.seed),
             layout_luck: LayoutLuck::default(),
             layout_luck_of_reference: LayoutLuck::default(),
             group: measured.groups.first().copied().filter(|_| measured.groups.len() == 1),

@@ -117,22 +117,21 @@ impl CellResult {
             return LogMean::of_independent(&differences);
         }
 
-        // Two quiet cells of one run are compared by the very figures that its tables show, so that those give the same
-        // ratio. That holds also for the odd test which is quiet in only one of them.
-        let uses_own_figures = basis == Basis::OneRun && self.core_with(base) == Some(CoreState::Quiet);
+        let took_turns = basis == Basis::OneRun && self.group.is_some() && self.group == base.group;
+        let has_same_runtime = basis == Basis::OneRun && self.cell.runtime == base.cell.runtime;
+        // Two quiet cells of one run are compared by the very figures that its tables show, also in the odd test that
+        // is quiet in only one of them. But two builds that took turns are far better compared on all samples there.
+        let are_quiet = basis == Basis::OneRun && self.core_with(base) == Some(CoreState::Quiet);
+        let uses_own_figures = are_quiet && !(has_same_runtime && took_turns);
         let (mut of_base, mut own, mut states) = (Vec::new(), Vec::new(), Vec::new());
-        let mut mixed_tests = 0;
         for (before, after) in pairs {
             let state = self.common_state(base, before.core, after.core);
             of_base.push(before.values_for(if uses_own_figures { before.core } else { state }));
             own.push(after.values_for(if uses_own_figures { after.core } else { state }));
-            mixed_tests += usize::from(uses_own_figures && before.core != after.core);
             states.push(state);
         }
-        let took_turns = basis == Basis::OneRun && self.group.is_some() && self.group == base.group;
         let difference = self.mean_difference(base, [&of_base, &own], basis, took_turns)?;
 
-        let has_same_runtime = basis == Basis::OneRun && self.cell.runtime == base.cell.runtime;
         let of_machine = base.variance_of_machine.zip(self.variance_of_machine).map(|(a, b)| a.midpoint(b));
         let allowance = |state: CoreState| match (basis, state) {
             (Basis::TimesInYardsticks | Basis::Times, _) => state.time_allowance(&self.parameters),
@@ -142,11 +141,7 @@ impl CellResult {
             (_, CoreState::Quiet) if has_same_runtime && self.cell.mode == base.cell.mode => 0.0,
             _ => state.slowdown_allowance(&self.parameters, of_machine),
         };
-        // A test that is quiet on one side has the neighbour on the other only, whether or not they took turns.
-        let of_mixed = self.parameters.slowdown_allowance.shared * mixed_tests as f64 / own.len() as f64;
-        let of_layouts = self.layout_luck.deviation(own.len()).hypot(base.layout_luck.deviation(own.len()));
-        let of_layouts = if self.has_layouts_of(base) { 0.0 } else { of_layouts };
-        Some(difference.widened(mean_allowance(states, allowance).max(of_mixed)).widened(of_layouts))
+        Some(difference.widened(mean_allowance(states, allowance)).widened(self.layout_allowance(base, own.len())))
     }
 
     /// The difference between the values of some tests in `base` and here, with the noise that the rounds show.
@@ -162,7 +157,8 @@ impl CellResult {
             || Averaging { pooled_variance: pooled, ..self.averaging }.paired(basis.series(of_base), basis.series(own));
         match (of_base, own) {
             ([before], [after]) if took_turns && before.has_rounds_of(after) => {
-                Some(paired()?.moderated(before.prior.zip(after.prior).map(|(a, b)| Prior::of_difference(a, b))))
+                // The reference's ratios are all 1, so it has no prior, and the other side's is that of the difference.
+                Some(paired()?.moderated(before.prior.into_iter().chain(after.prior).reduce(Prior::of_difference)))
             }
             // The few rounds of one test gain more from their peers' variances than from being paired in part.
             ([before], [after]) if basis.compares_ratios() && before.prior.or(after.prior).is_some() => {

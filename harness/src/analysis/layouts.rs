@@ -5,7 +5,7 @@ use super::core_state::CoreState;
 use super::test_result::TestResult;
 use crate::measure::Measure;
 use crate::quantity::Ratio;
-use crate::run::Manifest;
+use crate::run::{Cell, Manifest};
 use crate::stats::{RoundLog, median, variance_between_rounds};
 
 /// This many layouts show how much they differ.
@@ -72,7 +72,7 @@ impl CellResult {
     pub(super) fn allow_for_layouts(cells: &mut [Self], manifest: &Manifest) {
         let of_one = LayoutLuck::of_one_layout(cells, manifest);
         let hidden = |cell: &Self| match cell.layouts {
-            Some(layouts) if cell.cell.is_runtime() => of_one.hidden(layouts.max(1), manifest.plan.rounds.max(1)),
+            Some(layouts) if cell.cell.is_runtime() => of_one.hidden(layouts, cell.rounds),
             _ => LayoutLuck::default(),
         };
         let of_reference = cells.iter().find(|cell| cell.is_reference).map(hidden).unwrap_or_default();
@@ -84,10 +84,14 @@ impl CellResult {
         }
     }
 
-    /// Whether it ran the very machine code of `other`, at the same addresses.
-    pub(super) fn has_layouts_of(&self, other: &Self) -> bool {
-        let [own, its] = [self, other].map(|it| (it.measured_as(), &it.cell.module_digest, &it.cell.origin.digest));
-        own == its && self.layouts == other.layouts
+    /// The standard deviation that their too few layouts add to the change from `base`, over this many `tests`. There is
+    /// none if both ran the very same machine code at the same addresses.
+    pub(crate) fn layout_allowance(&self, base: &Self, tests: usize) -> f64 {
+        let [own, its] = [self, base].map(|it| {
+            let Cell { module_digest, origin, commands, extras, .. } = &it.cell;
+            (it.measured_as(), module_digest, &origin.digest, commands, extras, it.layouts, it.layout_seed)
+        });
+        if own == its { 0.0 } else { self.layout_luck.deviation(tests).hypot(base.layout_luck.deviation(tests)) }
     }
 
     /// The slower speed over the faster, if the test at this index has one in some layouts and the other in the rest.

@@ -56,8 +56,9 @@ impl Analysis {
 
     /// Names the cells that compiling left with fewer layouts than a run usually has, unless the user asked for that.
     fn few_layouts(&self) -> Option<Warning> {
-        let usual = self.manifest.plan.rounds.min(USUAL_LAYOUTS);
-        let with_few = |cell: &CellResult| Some((cell.label(), cell.layouts.filter(|&count| count < usual)?));
+        let with_few = |cell: &CellResult| {
+            Some((cell.label(), cell.layouts.filter(|&count| count < cell.rounds.min(USUAL_LAYOUTS))?))
+        };
         let cells: Vec<_> = self.runtime_cells().filter(|cell| cell.twin.is_none()).filter_map(with_few).collect();
         (self.manifest.plan.layouts?.asked.is_none() && !cells.is_empty()).then_some(Warning::FewLayouts { cells })
     }

@@ -82,6 +82,14 @@ fn judge_times<'a>(pair: &'a Pair<'a>, change: Estimate, limit: Ratio) -> PairOu
     }
 }
 
+impl Pair<'_> {
+    /// Whether its allowance for too few layouts alone reaches across `limit`, so that no more rounds could decide.
+    pub(super) fn needs_layouts(&self, limit: f64) -> bool {
+        let reach = 2.0 * self.head.layout_allowance(self.base, self.tests_in_both);
+        self.change.is_some_and(|change| (change.value / Ratio(1.0 + limit)).ln().0.abs() < reach)
+    }
+}
+
 impl<'a> Comparison<'a> {
     pub(super) fn outcome<'p>(&self, pair: &'p Pair<'p>) -> Option<PairOutcome<'p>> {
         Some(judge(pair, self.basis, self.options.fail_over?))
@@ -104,6 +112,7 @@ impl<'a> Comparison<'a> {
         let open_in = |pair: &Pair<'a>| -> Vec<&'a str> {
             let outcome = self.outcome(pair);
             let is_open = |change: Estimate| match outcome {
+                _ if pair.needs_layouts(limit) => false,
                 Some(PairOutcome::Straddles(_) | PairOutcome::NoInterval) => true,
                 Some(PairOutcome::TestStraddles(..)) => change.value > Ratio(1.0 + limit),
                 Some(PairOutcome::Below(_)) => is_first_look && change.value > Ratio(1.0 + limit),

@@ -24,10 +24,10 @@ impl Comparison<'_> {
             }
             Gate::Tripped => format!("tripped: {causes}"),
             Gate::Undecided => {
-                let is_close =
-                    |it: &PairOutcome| matches!(it, PairOutcome::Straddles(_) | PairOutcome::TestStraddles(..));
-                let flag = if self.runs[0].manifest.plan.looks.is_empty() { "--rounds" } else { "--budget" };
-                let advice = pairs_in(Some(gate)).any(|(_, it)| is_close(&it)).then(|| format!(", so raise {flag}"));
+                let close = pairs_in(Some(gate))
+                    .filter(|(_, it)| matches!(it, PairOutcome::Straddles(_) | PairOutcome::TestStraddles(..)));
+                let flags = distinct(close.map(|(pair, _)| self.flag_to_raise(pair)));
+                let advice = (!flags.is_empty()).then(|| format!(", so raise {}", list(flags)));
                 format!("is undecided: {causes}{}", advice.unwrap_or_default())
             }
         };
@@ -39,6 +39,17 @@ impl Comparison<'_> {
             false => format!(", but the work of {} is unchecked, for want of a result to compare", list(unchecked)),
         };
         Some(format!("The gate at {limit} {outcome}{rest}{caveat}."))
+    }
+
+    /// The flag that would narrow the interval of `pair`.
+    fn flag_to_raise(&self, pair: &Pair) -> &'static str {
+        if self.options.fail_over.is_some_and(|limit| pair.needs_layouts(limit)) {
+            "--layouts"
+        } else if self.runs[0].manifest.plan.looks.is_empty() {
+            "--rounds"
+        } else {
+            "--budget"
+        }
     }
 
     /// What the gate's sentence would tell, where there is no gate.

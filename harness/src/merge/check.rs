@@ -23,6 +23,10 @@ pub(super) fn one_experiment(parts: &[Part]) -> Result<()> {
         if let Some(difference) = differences(first, manifest).into_iter().find(rules_out_merging) {
             bail!("cannot merge {first_name} and {name}: {difference}");
         }
+        ensure!(
+            manifest.plan.looks.is_empty(),
+            "cannot merge {name}: a gate decided its rounds, so its intervals are its own"
+        );
         ensure!(tests(first) == tests(manifest), "cannot merge {first_name} and {name}: they select different tests");
         ensure!(
             blocks.is_empty() || manifest.native().is_some(),

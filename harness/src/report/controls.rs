@@ -119,7 +119,15 @@ fn figure(cell: &CellResult, base: Option<&CellResult>, places: &[usize]) -> Opt
     match base {
         None => cell.slowdown_on(places.iter().copied()),
         Some(base) if base.measured_as() == cell.measured_as() => Some(Estimate { value: Ratio::ONE, interval: None }),
-        Some(base) => Some(cell.difference_on(base, places.iter().map(|&it| (it, it)), Basis::OneRun)?.estimate()),
+        Some(base) => {
+            let change: Estimate =
+                cell.difference_on(base, places.iter().map(|&it| (it, it)), Basis::OneRun)?.estimate();
+            // A test that is quiet in only one of two quiet cells can be compared on all of its samples. That need not be the
+            // ratio of the two figures that the page shows, so the page would contradict itself.
+            let is_mixed =
+                matches!(places, [test] if cell.core == base.core && cell.tests[*test].core != base.tests[*test].core);
+            (!is_mixed).then_some(change)
+        }
     }
 }
 

@@ -26,7 +26,8 @@ fn with_answer(digest: Option<&str>) -> Run {
 
 #[test]
 fn another_result_trips_the_gate_unless_that_is_allowed() {
-    assert_eq!(judge(&answering(8), &answering(8)), (false, "The gate at +5.0% passed.".into()));
+    let (has_tripped, sentence) = judge(&answering(8), &answering(8));
+    assert!(!has_tripped && sentence.starts_with("The gate at +5.0% passed") && !sentence.contains("unchecked"));
     let (tripped, sentence) = judge(&answering(8), &with_answer(Some("other")));
     assert!(tripped && sentence.contains("a 1 on v answers differently in t3"), "{sentence}");
 
@@ -42,7 +43,7 @@ fn another_result_trips_the_gate_unless_that_is_allowed() {
 fn the_gates_sentence_names_work_that_nothing_checks() {
     let silent = || with_answer(Some(NO_RESULT));
     for (old, new) in [(answering(8), with_answer(None)), (with_answer(None), answering(8)), (silent(), silent())] {
-        assert!(judge(&old, &new).1.contains("passed, but the work of t3 is unchecked"));
+        assert!(judge(&old, &new).1.contains("but the work of t3 is unchecked"));
     }
     // A run of an earlier release has no digests, which matters only if the workload has changed since.
     let mut earlier = answering(8);

@@ -8,6 +8,8 @@ mod freedom;
 mod gate_notes;
 mod gate_results;
 mod gate_states;
+mod gate_tests;
+mod layouts;
 mod legacy;
 mod measures;
 mod merging;

@@ -49,12 +49,15 @@ impl Builder<'_> {
         let padding = padding_source(seed);
         let entry = self.cache.slot("builds", "relinked", &[&program.digest, &padding]).get_or_fill(|dir| {
             let recipe: Recipe = serde_json::from_slice(&std::fs::read(program.path.with_file_name(RECIPE))?)?;
-            std::fs::write(dir.join("padding.c"), &padding)?;
+            let scratch = self.cache.scratch()?;
+            std::fs::write(scratch.path().join("padding.c"), &padding)?;
+            // Zig links objects before sources, so the padding is compiled by itself.
+            zig::compile_here(self, scratch.path(), &["-O2", "-g0", "-c", "padding.c", "-o", "padding.o"])?;
             let parts = recipe.parts.iter().map(|name| program.path.with_file_name(name));
-            let files = [dir.join("padding.c")].into_iter().chain(parts).map(|path| path.display().to_string());
+            let files = [scratch.path().join("padding.o")].into_iter().chain(parts).map(|it| it.display().to_string());
             let output = vec!["-o".to_owned(), dir.join("program").display().to_string()];
             let words = [recipe.compiler, files.collect(), recipe.flags, output].concat();
-            zig::run(self, &sources.root, self.cache.scratch()?.path(), words)
+            zig::run(self, &sources.root, scratch.path(), words)
         })?;
         Ok(Module { path: entry.dir.join("program"), ..program.clone() })
     }

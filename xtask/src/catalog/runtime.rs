@@ -73,7 +73,7 @@ pub struct Runtime {
     #[serde(rename = "source", default)]
     pub sources: Vec<Source>,
     #[serde(rename = "layout")]
-    pub layouts: Vec<Layout>,
+    pub layouts: Vec<InstallLayout>,
     #[serde(rename = "rule", default)]
     pub rules: Vec<Rule>,
 }
@@ -106,7 +106,7 @@ pub struct CatalogRelease {
 /// One shape of an install, and its commands. The first whose parts are all found is used.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Layout {
+pub struct InstallLayout {
     #[serde(default)]
     pub name: String,
     #[serde(default)]
@@ -232,7 +232,7 @@ impl When {
     }
 }
 
-impl Layout {
+impl InstallLayout {
     /// Every word of every command.
     pub fn words(&self) -> impl Iterator<Item = &String> {
         self.commands().flatten()

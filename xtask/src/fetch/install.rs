@@ -12,7 +12,7 @@ use regex::Regex;
 use wasmgauge_harness::run::Origin;
 
 use super::{PassedOver, Tool};
-use crate::catalog::runtime::{Layout, Runtime};
+use crate::catalog::runtime::{InstallLayout, Runtime};
 use crate::catalog::source::Libraries;
 use crate::plan::PlannedRelease;
 use crate::platform;
@@ -40,7 +40,7 @@ pub struct InstalledRelease<'a> {
     pub planned: &'a PlannedRelease<'a>,
     /// The pinned tools that its commands name.
     pub tools: BTreeMap<&'a str, Tool>,
-    pub layout: &'a Layout,
+    pub layout: &'a InstallLayout,
     /// The layout's programs and files.
     pub values: Values,
     /// For the `version` column.
@@ -84,7 +84,7 @@ impl Install {
         &self,
         planned: &'a PlannedRelease<'a>,
         cache: &Cache,
-        tools_of: impl FnOnce(&Layout) -> Result<BTreeMap<&'a str, Tool>>,
+        tools_of: impl FnOnce(&InstallLayout) -> Result<BTreeMap<&'a str, Tool>>,
     ) -> Result<InstalledRelease<'a>> {
         let (runtime, mode) = (planned.runtime, &*planned.mode.name);
         let (layout, parts) = self.layout(runtime, mode, &self.version)?;
@@ -124,7 +124,7 @@ impl Install {
         })
     }
 
-    fn values(&self, layout: &Layout, parts: &Parts) -> Values {
+    fn values(&self, layout: &InstallLayout, parts: &Parts) -> Values {
         parts.iter().fold(Values::default(), |values, (name, path)| {
             let loader = if layout.programs.contains_key(name) { self.loader() } else { Vec::new() };
             values.list(name, [loader, vec![path.to_string_lossy().into_owned()]].concat())
@@ -144,8 +144,9 @@ impl Install {
         }
     }
 
-    fn layout<'a>(&self, runtime: &'a Runtime, mode: &str, version: &str) -> Result<(&'a Layout, Parts)> {
-        let layouts: Vec<&Layout> = runtime.layouts.iter().filter(|it| it.when.allows_install(mode, version)).collect();
+    fn layout<'a>(&self, runtime: &'a Runtime, mode: &str, version: &str) -> Result<(&'a InstallLayout, Parts)> {
+        let layouts: Vec<&InstallLayout> =
+            runtime.layouts.iter().filter(|it| it.when.allows_install(mode, version)).collect();
         // A file stands for the part that it is named like, and failing that for the layout's main program.
         let attempts = layouts
             .iter()
@@ -162,7 +163,7 @@ impl Install {
         Err(missing.with_context(|| format!("{} has no layout for the mode {mode} in this version", runtime.name))?)
     }
 
-    fn named_part<'a>(&self, layout: &'a Layout) -> Option<&'a str> {
+    fn named_part<'a>(&self, layout: &'a InstallLayout) -> Option<&'a str> {
         let name = self.path.file_name().filter(|_| self.path.is_file())?.to_str()?;
         let named = |pattern: &String| {
             Pattern::new(pattern.rsplit('/').next().unwrap_or_default()).is_ok_and(|it| it.matches(name))
@@ -170,7 +171,7 @@ impl Install {
         layout.parts().find(|(_, patterns)| patterns.iter().any(named)).map(|(part, _)| part.as_str())
     }
 
-    fn parts(&self, layout: &Layout, given: Option<&str>) -> Result<Parts> {
+    fn parts(&self, layout: &InstallLayout, given: Option<&str>) -> Result<Parts> {
         let real = self.path.canonicalize()?;
         let roots: Vec<&Path> = match self.path.is_dir() {
             true => vec![&self.path],
@@ -187,7 +188,7 @@ impl Install {
     }
 }
 
-fn main_program(layout: &Layout) -> Option<&str> {
+fn main_program(layout: &InstallLayout) -> Option<&str> {
     let mut used = layout.run.iter().chain(layout.words()).flat_map(|word| template::names(word));
     used.find(|name| layout.programs.contains_key(*name)).or(layout.files.keys().next().map(String::as_str))
 }

@@ -6,7 +6,7 @@ use wasmgauge_harness::run::Origin;
 use super::install::{Install, InstalledRelease};
 use super::{Fetcher, Found, PassedOver, Wanted};
 use crate::catalog::Catalog;
-use crate::catalog::runtime::{CatalogRelease, Layout, Runtime};
+use crate::catalog::runtime::{CatalogRelease, InstallLayout, Runtime};
 use crate::catalog::source::{Digests, Source};
 use crate::plan::PlannedRelease;
 use crate::support::{machine, parallel, template};
@@ -80,7 +80,7 @@ impl Fetcher<'_> {
         planned: &'p PlannedRelease<'p>,
         install: &Install,
     ) -> Result<InstalledRelease<'p>> {
-        install.locate(planned, self.cache, |layout: &Layout| {
+        install.locate(planned, self.cache, |layout: &InstallLayout| {
             let is_named = |name: &str| layout.words().any(|word| template::names(word).any(|it| it == name));
             let is_part = |name: &str| layout.parts().any(|(part, _)| part == name);
             let needed = catalog.tools.iter().filter(|(name, _)| is_named(name) && !is_part(name));

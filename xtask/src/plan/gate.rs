@@ -59,6 +59,11 @@ impl Sides {
         Ok(match (&versions[..], &runtimes[..], &variants[..]) {
             ([first, second], ..) => builds([first, second]),
             ([_], [first, second], _) if first.runtime == second.runtime && planned.releases.len() == 2 => {
+                ensure!(
+                    first != second,
+                    "--fail-over needs a label for each build, as in --runtime {}@head=PATH",
+                    first.runtime
+                );
                 Self::Releases(base_first([first.clone(), second.clone()], |it| {
                     it.version.as_deref().unwrap_or_default()
                 }))
@@ -88,7 +93,8 @@ fn versions_and_variants(experiment: &Experiment) -> (Vec<String>, Vec<String>) 
     }
 }
 
+/// Of a name such as `head/lib`, the first part is the label.
 fn base_first<Side>([first, second]: [Side; 2], label: fn(&Side) -> &str) -> [Side; 2] {
-    let given = [label(&second), label(&first)].map(str::to_lowercase);
+    let given = [&second, &first].map(|side| label(side).split('/').next().unwrap_or_default().to_lowercase());
     if TELLING_LABELS.iter().any(|labels| given == *labels) { [second, first] } else { [first, second] }
 }

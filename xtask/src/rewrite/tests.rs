@@ -1,4 +1,4 @@
-//! Generated modules stay valid when they are rewritten, and give the same results. An interpreter runs both forms.
+//! Generated modules stay valid when they are rewritten and padded, and give the same results. An interpreter runs both forms.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -7,6 +7,7 @@ use wasmparser::{KnownCustom, Name, ValType};
 
 use super::calls::BoundCalls;
 use super::outline::{Outline, WASI};
+use super::padding::pad;
 use super::{Addition, Entry, Purpose};
 use crate::module::ValidModule;
 use crate::plan::calls::{Argument, Call, Calls};
@@ -132,6 +133,11 @@ fn call_directly(store: &mut Store<Streams>, instance: Instance, export: &str) -
     Some(results.iter().map(line).collect())
 }
 
+/// The module as a later round runs it, unless it is one that counts.
+fn in_a_layout(bytes: Vec<u8>, purpose: Purpose) -> Vec<u8> {
+    if purpose == Purpose::Timing { pad(&bytes, bytes.len() as u64).unwrap() } else { bytes }
+}
+
 #[test]
 fn a_rewritten_module_is_valid_and_needs_no_other_feature() {
     stay_valid(Purpose::Timing);
@@ -148,7 +154,7 @@ fn stay_valid(purpose: Purpose) {
         let module = Outline::read(&valid.bytes).unwrap();
         match with_driver(&module, &calls_of(&module), purpose) {
             Ok(bytes) => {
-                let after = ValidModule::new(bytes).unwrap();
+                let after = ValidModule::new(in_a_layout(bytes, purpose)).unwrap();
                 // The driver's table may be a second one.
                 let is_new = |feature: &&String| !valid.features.contains(feature) && *feature != "reference_types";
                 assert_eq!(after.features.iter().find(is_new), None);
@@ -183,7 +189,8 @@ fn keep_their_results(purpose: Purpose) {
         let expected: Vec<String> = called.collect();
 
         let commands: String = (1..=calls.tests.len()).map(|test| format!("check {test} 1\n")).collect();
-        let (mut driven, instance) = instantiate(&with_driver(&module, &calls, purpose).unwrap(), &commands).unwrap();
+        let (mut driven, instance) =
+            instantiate(&in_a_layout(with_driver(&module, &calls, purpose).unwrap(), purpose), &commands).unwrap();
         let ending = instance.get_typed_func::<(), ()>(&driven, "_start").unwrap().call(&mut driven, ());
         assert_eq!(ending.is_ok(), expected.len() == calls.tests.len());
         let replies = String::from_utf8(driven.data().1.clone()).unwrap();
@@ -208,7 +215,7 @@ fn names_stay_with_their_functions() {
         (func $work (export "work") (result i64) (i64.const 1)))"#;
     let valid = ValidModule::new(text.into()).unwrap();
     let module = Outline::read(&valid.bytes).unwrap();
-    let bytes = with_driver(&module, &calls_of(&module), Purpose::Timing).unwrap();
+    let bytes = pad(&with_driver(&module, &calls_of(&module), Purpose::Timing).unwrap(), 1).unwrap();
     let after = Outline::read(&bytes).unwrap();
     let KnownCustom::Name(mut section) = after.custom[0].as_known() else { panic!("no names") };
     let Some(Ok(Name::Function(names))) = section.next() else { panic!("no names of functions") };
@@ -228,7 +235,7 @@ fn a_branch_hint_stays_with_its_branch_though_the_indices_before_it_grow() {
     );
     let valid = ValidModule::new(text.into()).unwrap();
     let module = Outline::read(&valid.bytes).unwrap();
-    let bytes = with_driver(&module, &calls_of(&module), Purpose::Timing).unwrap();
+    let bytes = pad(&with_driver(&module, &calls_of(&module), Purpose::Timing).unwrap(), 1).unwrap();
     let after = Outline::read(&bytes).unwrap();
     let KnownCustom::BranchHints(section) = after.custom[0].as_known() else { panic!("no hints") };
     let function = section.into_iter().next().unwrap().unwrap();

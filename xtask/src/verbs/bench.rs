@@ -65,8 +65,15 @@ pub fn run(
         settings = settings.over(&Settings::of_run(earlier)?)?;
     }
     ensure!(gate.fail_over.is_some() || !gate.allow_different_results, "--allow-different-results needs --fail-over");
+    // Measuring holds a user's modules to one result, and the one that differs would get no time to compare.
+    let is_verified =
+        !settings.own.wasm.is_empty() && (settings.sampling.method.is_none() || !settings.own.invoke.is_empty());
+    let stored_no_verify = settings.own.no_verify;
+    settings.own.no_verify |= gate.allow_different_results && is_verified;
     let (folder, planned_gate) = common.with_resources(&settings.select.definition, |resources| {
-        let planned = PlannedRun::new(resources.catalog, &newest::pinned(resources, settings.clone())?)?;
+        let mut planned = PlannedRun::new(resources.catalog, &newest::pinned(resources, settings.clone())?)?;
+        // A repeat of this run checks results again, unless it too is told not to.
+        planned.settings.own.no_verify = stored_no_verify;
         let plan_gate = |_| PlannedGate::new(&planned, gate.options(), budget.map(Duration::from_secs));
         let gate = gate.fail_over.map(plan_gate).transpose()?;
         let planned = PlannedRun { times_compiling: measure.contains(&Measure::Compile), gate, ..planned };

@@ -11,6 +11,7 @@ use wasmgauge_harness::{Analysis, Estimate, Ratio, Selection, Spec, version_orde
 
 use super::release_range::ReleaseRange;
 use super::{Common, Outcome, explain, print};
+use crate::measure::schedule::MOST_ROUNDS;
 use crate::pipeline::{self, Destination, Resources};
 use crate::plan::settings::Settings;
 use crate::plan::{self, PlannedRun};
@@ -74,7 +75,7 @@ pub fn run(common: &Common, Args { name, good, bad, out, settings }: Args) -> Re
         let last_step = || evidence.join(format!("step-{}", steps.get()));
         let (mut finding, outcome) = search(range.name(), &versions, |releases, effort| {
             steps.set(steps.get() + 1);
-            measure(resources, &range, releases, effort, &last_step())
+            measure(resources, &range, releases, effort, steps.get(), &last_step())
         })?;
         if let Outcome::Done = outcome {
             let unnamed = |error| format!("No function is named, since {error:#}.");
@@ -90,12 +91,16 @@ fn measure(
     range: &ReleaseRange,
     releases: &[&String],
     effort: u32,
+    step: u64,
     folder: &Path,
 ) -> Result<Steps> {
     let mut settings = range.of(releases);
     let of_preset = resources.catalog.preset(settings.select.preset.as_deref())?.rounds;
     let rounds = settings.sampling.rounds.or(of_preset).unwrap_or(plan::ROUNDS);
-    settings.sampling.rounds = Some(effort * rounds.max(2));
+    settings.sampling.rounds =
+        Some((effort * rounds.max(settings.sampling.layouts.unwrap_or(2)).max(2)).min(MOST_ROUNDS));
+    // Each step has layouts of its own, so that the luck of one set cannot both steer the search and confirm it.
+    settings.sampling.seed = Some(settings.sampling.seed.unwrap_or(0).wrapping_add(step));
     let planned = PlannedRun::new(resources.catalog, &settings)?;
     pipeline::bench(resources, &planned, Destination(Some(folder.to_owned())), None)?;
     let analysis = Analysis::new(&Run::open(folder)?, &Selection::default())?;

@@ -9,7 +9,7 @@ use wasmgauge_harness::{Analysis, Measure, Spec, report};
 
 use super::gate::GateArgs;
 use super::stored::Filter;
-use super::{Layout, Outcome, save_page};
+use super::{Outcome, Printing, save_page};
 use crate::support::progress;
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", ignore_case = true)]
     measure: Vec<Measure>,
     #[command(flatten)]
-    layout: Layout,
+    printing: Printing,
     /// Also write the comparison as a page
     #[arg(long, value_name = "FILE.html")]
     out: Option<PathBuf>,
@@ -70,6 +70,6 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if let Some(page) = &args.out {
         save_page(page, &report::comparison_html(&comparison)?)?;
     }
-    args.layout.print(comparison.of_measures(&args.measure, args.view == "tests"))?;
+    args.printing.print(comparison.of_measures(&args.measure, args.view == "tests"))?;
     Ok(Outcome::unless(args.gate.stops(&comparison) || (args.require_verdict && !comparison.is_complete())))
 }

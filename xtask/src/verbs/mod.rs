@@ -73,7 +73,7 @@ impl Common {
 
 /// How a stored run's table is printed.
 #[derive(clap::Args)]
-struct Layout {
+struct Printing {
     /// How to print the table
     #[arg(long, default_value = "text", ignore_case = true)]
     format: Format,
@@ -82,7 +82,7 @@ struct Layout {
     sort: Option<String>,
 }
 
-impl Layout {
+impl Printing {
     fn print(&self, mut table: Table) -> Result<()> {
         if let Some(column) = &self.sort {
             table = table.sorted(column, self.format)?;

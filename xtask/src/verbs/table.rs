@@ -6,7 +6,7 @@ use anyhow::Result;
 use wasmgauge_harness::{Measure, View};
 
 use super::stored::Filter;
-use super::{Common, Layout, Outcome};
+use super::{Common, Outcome, Printing};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", ignore_case = true)]
     measure: Vec<Measure>,
     #[command(flatten)]
-    layout: Layout,
+    printing: Printing,
     /// Set the study's own figures beside ours
     #[arg(long)]
     published: bool,
@@ -28,6 +28,6 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
-    let analysis = args.filter.analyse(common, args.run.as_deref(), args.layout.format)?;
-    args.layout.print(analysis.table_of_measures(args.view, &args.measure, args.published)?).map(|()| Outcome::Done)
+    let analysis = args.filter.analyse(common, args.run.as_deref(), args.printing.format)?;
+    args.printing.print(analysis.table_of_measures(args.view, &args.measure, args.published)?).map(|()| Outcome::Done)
 }

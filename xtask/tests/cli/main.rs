@@ -14,7 +14,9 @@ mod exports;
 mod faults;
 mod file_arguments;
 mod gate;
+mod gate_in_bench;
 mod interruptions;
+mod layouts;
 mod limits;
 mod methods;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]

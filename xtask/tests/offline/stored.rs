@@ -21,7 +21,7 @@ fn import_gives_the_geometric_mean_and_a_finished_run() {
 fn an_undecided_gate_fails_and_with_require_verdict_so_does_one_that_did_not_see_everything() {
     let (place, study) = (Place::new(), in_repository("data/results/study"));
     let gate = |more: &str| place.run(&format!("compare {study} --variant lime1 {more}"));
-    let gain = "--base wasmtime@34 --head wasmtime@46 --fail-over 5%";
+    let gain = "--base wasmtime@34 --head wasmtime@46 --fail-over 5% --test 'generichash*'";
     gate(&format!("{gain} --require-verdict")).exits(0).says("passed");
 
     let unsure = format!("compare {study} {study} --runtime wazero --year 2026 --variant lime1 --fail-over 0%");

@@ -20,6 +20,13 @@ fn a_mistyped_name_gets_the_valid_ones_before_any_download() {
         ("--shard 3/2", "I from 1 to N"),
         ("--shard 1/4000000000", "limit of 1000 shards"),
         ("--iterations 3", "needs --method upstream"),
+        ("--layouts 8 --rounds 4", "needs as many --rounds"),
+        ("--layouts 8 --method upstream", "takes no --layouts"),
+        ("--fail-over 5%", "needs exactly two builds"),
+        ("--fail-over 5% --runtime wasmtime --runtime node", "needs exactly two builds"),
+        ("--fail-over 5% --variant mvp --variant lime1 --rounds 1", "at least 2 --rounds"),
+        ("--fail-over 5% --variant mvp --variant lime1 --shard 1/2", "takes no --shard"),
+        ("--allow-different-results", "needs --fail-over"),
     ] {
         let ran = place.run(&format!("bench --cache-dir cache {flags}")).exits(2).says(words);
         assert_eq!(ran.out, "");
