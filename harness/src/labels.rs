@@ -1,6 +1,7 @@
 //! The names that tables, charts and sentences give to results.
 
 use crate::analysis::{Analysis, Best, CellResult, Choice, Ranks, Verdict};
+use crate::measure::Measure;
 use crate::run::{Cell, Role};
 use crate::words::count;
 
@@ -135,7 +136,7 @@ impl Ranks {
 
 impl Verdict {
     /// The word, with the sign of a build that is not the maker's if the change may come from that.
-    pub(crate) fn marked(self, is_doubtful: bool) -> String {
-        format!("{self}{}", if is_doubtful && self.is_change() { "†" } else { "" })
+    pub(crate) fn marked(self, measure: Measure, is_doubtful: bool) -> String {
+        format!("{}{}", self.in_words(measure), if is_doubtful && self.is_change() { "†" } else { "" })
     }
 }

@@ -32,12 +32,26 @@ pub enum Measure {
     Load,
     /// A command's time inside its `_start`
     Run,
-    /// The CPU time of compiling the module ahead of time
+    /// The time from the module's bytes to the first correct result, on one core and with no cache
+    Cold,
+    /// The part of `cold` that compiles the module
     Compile,
+    /// The part of `cold` that makes an instance, with its start function
+    Instantiate,
+    /// The part of `cold` that is the first call, or a command's `_start`
+    FirstCall,
+    /// As `cold`, but from a precompiled file
+    Start,
+    /// What the runtime needs for an empty module, which `cold` leaves out
+    EmptyStart,
     /// The peak resident memory of the guest's processes
     Memory,
     /// The size of the module
     Size,
+    /// The size of the module after gzip at level 9
+    SizeGzip,
+    /// The size of the module after Brotli at quality 11
+    SizeBrotli,
     /// The size of what compiling ahead of time made
     CodeSize,
 }
@@ -66,8 +80,13 @@ pub(crate) enum Summary {
 impl Measure {
     pub(crate) fn unit(self) -> Unit {
         match self {
-            Self::Time | Self::Warmup | Self::Startup | Self::Load | Self::Run | Self::Compile => Unit::Nanoseconds,
-            Self::Memory | Self::LinearMemory | Self::Size | Self::CodeSize => Unit::Bytes,
+            Self::Time | Self::Warmup | Self::Startup | Self::Load | Self::Run => Unit::Nanoseconds,
+            Self::Cold | Self::Compile | Self::Instantiate | Self::FirstCall | Self::Start | Self::EmptyStart => {
+                Unit::Nanoseconds
+            }
+            Self::Memory | Self::LinearMemory | Self::Size | Self::SizeGzip | Self::SizeBrotli | Self::CodeSize => {
+                Unit::Bytes
+            }
             Self::Instructions | Self::FirstInstructions => Unit::Count,
             Self::Figure | Self::Rate => Unit::Stated,
         }
@@ -76,7 +95,12 @@ impl Measure {
     pub(crate) fn summary(self) -> Summary {
         match self {
             Self::Memory => Summary::Highest,
-            Self::FirstInstructions | Self::LinearMemory | Self::Size | Self::CodeSize => Summary::Exact,
+            Self::FirstInstructions
+            | Self::LinearMemory
+            | Self::Size
+            | Self::SizeGzip
+            | Self::SizeBrotli
+            | Self::CodeSize => Summary::Exact,
             Self::Instructions => Summary::MeanOfCalls,
             _ => Summary::Median,
         }
@@ -85,6 +109,19 @@ impl Measure {
     /// Whether slowdowns are ratios of it. A run has one such measure.
     pub fn stands_for_time(self) -> bool {
         matches!(self, Self::Time | Self::Figure | Self::Rate)
+    }
+
+    /// Whether more of it is called slower.
+    pub fn is_a_time(self) -> bool {
+        matches!(self.unit(), Unit::Nanoseconds | Unit::Stated)
+    }
+
+    /// Whether its samples come from cold starts, which a run makes only if it is asked for one of these measures.
+    pub fn is_of_cold_start(self) -> bool {
+        matches!(
+            self,
+            Self::Cold | Self::Compile | Self::Instantiate | Self::FirstCall | Self::Start | Self::EmptyStart
+        )
     }
 
     /// Turns an amount into a *cost*, of which less is always better. Applied to a cost, it gives the amount back.

@@ -28,6 +28,7 @@ pub enum Warning {
     NotInEveryVersion { tests: Vec<String> },
     VersionsDiffer { tests: Vec<String> },
     FixedDuration { seconds: f64 },
+    ColdStartFailed { cell: String, why: String },
     ArchivePassedOver { runtime: String, why: String },
 
     // Found by merging or by importing.
@@ -149,6 +150,7 @@ impl fmt::Display for Warning {
                 "the program runs for {seconds:.2} s on every runtime. If it stops by the clock, these slowdowns mean \
                  nothing: pass --reported-rate with a pattern for the score that it prints"
             ),
+            Self::ColdStartFailed { cell, why } => write!(f, "a cold start of {cell} failed, and was its last: {why}"),
             Self::ArchivePassedOver { runtime, why } => write!(f, "passed over {runtime} {why}"),
 
             Self::SaveInterrupted => f.write_str(

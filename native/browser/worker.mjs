@@ -1,6 +1,7 @@
 // Runs a WASI preview 1 command in a browser, with streams, clocks and random bytes, and with no files.
 import { ERRNO, Memory } from '../js/abi.mjs';
 import { runCommand } from '../js/command.mjs';
+import { phases } from '../js/phases.mjs';
 import { processCalls } from '../js/process.mjs';
 import { timeCalls } from '../js/time.mjs';
 import { waitingCalls } from '../js/waiting.mjs';
@@ -11,6 +12,9 @@ import { checkOpen, flush, streamCalls } from './streams.mjs';
 const endings = {
   exit(status) {
     flush();
+    if (status === 0) {
+      relay.write('err', phases());
+    }
     return relay.exit(status);
   },
   fail(message, status) {

@@ -6,6 +6,7 @@ import { runCommand } from './command.mjs';
 import { Descriptors, descriptorCalls } from './descriptors.mjs';
 import { ioCalls, readyBytes, write } from './io.mjs';
 import { pathCalls } from './paths.mjs';
+import { phases } from './phases.mjs';
 import { processCalls } from './process.mjs';
 import { storageCalls } from './storage.mjs';
 import { timeCalls } from './time.mjs';
@@ -23,6 +24,21 @@ function fail(message, status) {
   process.exit(status);
 }
 
+/**
+ * @param {number} status
+ * @returns {never}
+ */
+function exit(status) {
+  if (status === 0) {
+    try {
+      write(2, [Buffer.from(phases())], undefined);
+    } catch {
+      // The guest has closed its standard error.
+    }
+  }
+  process.exit(status);
+}
+
 /** @param {string[]} words the command line after the script */
 function run(words) {
   const table = new Descriptors();
@@ -36,7 +52,7 @@ function run(words) {
 
   const memory = new Memory();
   const calls = {
-    ...processCalls(memory, words, { fail, exit: (status) => process.exit(status) }),
+    ...processCalls(memory, words, { fail, exit }),
     ...timeCalls(memory),
     ...descriptorCalls(memory, table),
     ...ioCalls(memory, table),
@@ -53,4 +69,4 @@ try {
 } catch (error) {
   fail(String(error), 1);
 }
-process.exit(0);
+exit(0);

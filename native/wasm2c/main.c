@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../phases.h"
 #include "guest.h"
 #include "wasm-rt-impl.h"
 
@@ -59,7 +60,9 @@ int main(int argc, char **argv)
     }
     /* Every module that is measured exports a memory: the rewriter adds one to a user's module that has none. */
     guest_memory = w2c_guest_memory(&instance);
+    long long start_of_phase = phase_clock();
     instantiate();
+    end_phase("instantiated", start_of_phase);
     w2c_guest_0x5Fstart(&instance);
     return 0;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "../phases.h"
 #include "component.h"
 #include "library.h"
 #include "settings.h"
@@ -166,9 +167,11 @@ static void run_module(void *engine, void *context, const char *path)
     check(API(wasmtime_linker_define_wasi, void *, void *)(linker));
 
     struct handle instance;
+    long long start_of_phase = phase_clock();
     check(API(wasmtime_linker_instantiate, void *, void *, void *, void *, struct handle *, void **)(
         linker, context, module, &instance, &trap));
     check_trap(trap);
+    end_phase("instantiated", start_of_phase);
 
     struct export start;
     bool found = API(wasmtime_instance_export_get, bool, void *, struct handle *, const char *, size_t, struct export *)(

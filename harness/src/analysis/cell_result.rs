@@ -28,6 +28,8 @@ pub struct CellResult {
     pub(crate) tests: Vec<TestResult>,
     /// The results of the measures that belong to no one test.
     pub(crate) of_module: BTreeMap<Measure, MeasureResult>,
+    /// Those of which it has samples, though they give no figure.
+    pub(super) lost_measures: Vec<Measure>,
     /// Which samples its slowdown comes from. `None` if the probe was not read.
     pub(crate) core: Option<CoreState>,
     /// If another variant has the very same module, only that one is measured. This is its name.
@@ -94,6 +96,7 @@ impl CellResult {
         let pooled = pooled_variance(results.iter().map(|result| &result.values().ratios[..]))
             .filter(|_| plans_single_rounds || core.is_some());
         let rounds = results.iter().filter_map(|it| Some(it.all.times.last()?.round)).max().unwrap_or(0);
+        let of_module = measures::of_module(module_samples, measured.idle_value, &manifest.parameters);
         let trimmed_share = manifest.plan.layouts.map_or(0.0, |_| manifest.parameters.layout.trimmed_share);
 
         Self {
@@ -102,7 +105,12 @@ impl CellResult {
             slowdown: None,
             reason,
             tests: results,
-            of_module: measures::of_module(module_samples),
+            lost_measures: of_module
+                .iter()
+                .filter(|(_, result)| result.is_none())
+                .map(|(&measure, _)| measure)
+                .collect(),
+            of_module: of_module.into_iter().filter_map(|(measure, result)| Some((measure, result?))).collect(),
             core,
             twin: (measured.cell.id != cell.id).then(|| measured.cell.variant.clone()),
             is_reference,

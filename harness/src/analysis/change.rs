@@ -5,6 +5,7 @@ use std::fmt;
 use super::cell_result::CellResult;
 use super::core_state::{CoreState, mean_allowance};
 use super::test_result::{RoundValues, TestResult};
+use crate::measure::{Measure, Unit};
 use crate::quantity::{Estimate, Ratio};
 use crate::stats::{Averaging, LogMean, Prior, Series};
 
@@ -65,10 +66,26 @@ impl Verdict {
     /// The verdict on one of several `comparisons`. Each is another chance for noise to look like a change, so
     /// `Faster` and `Slower` take an interval that allows for their number. `Same` takes the usual one.
     pub fn among(difference: LogMean, comparisons: usize) -> Self {
-        match Self::of(difference.estimate_among(comparisons), DEFAULT_MARGIN) {
+        Self::of_intervals(difference.estimate(), difference.estimate_among(comparisons))
+    }
+
+    /// The same from the `usual` interval and the `wide` one.
+    pub fn of_intervals(usual: Estimate, wide: Estimate) -> Self {
+        match Self::of(wide, DEFAULT_MARGIN) {
             verdict if verdict.is_change() => verdict,
-            _ if Self::of(difference.estimate(), DEFAULT_MARGIN) == Self::Same => Self::Same,
+            _ if Self::of(usual, DEFAULT_MARGIN) == Self::Same => Self::Same,
             _ => Self::Unsure,
+        }
+    }
+
+    /// Its word for a change in `measure`, such as `larger` for a size.
+    pub fn in_words(self, measure: Measure) -> String {
+        match (self, measure.unit()) {
+            (Self::Faster, Unit::Bytes) => "smaller".to_owned(),
+            (Self::Slower, Unit::Bytes) => "larger".to_owned(),
+            (Self::Faster, Unit::Count) => "fewer".to_owned(),
+            (Self::Slower, Unit::Count) => "more".to_owned(),
+            _ => self.to_string(),
         }
     }
 

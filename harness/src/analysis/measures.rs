@@ -1,29 +1,39 @@
-//! A cell's figure for any measure, in that measure's own unit, and the ratio of two such figures.
+//! A cell's figure for any measure, in that measure's own unit.
 
 use std::collections::BTreeMap;
 
+use super::core_state::CoreState;
 use super::round_values::median_by_round;
 use super::test_result::TestResult;
-use crate::measure::{Measure, Summary, Unit};
+use crate::measure::{Measure, Summary};
 use crate::quantity::{Amount, Estimate, Log, Ratio};
 use crate::run::{Count, ModuleSample, Parameters, Sample};
 use crate::stats::{LogMean, RoundLog, median};
-use crate::words::group_by;
+use crate::words::{distinct, group_by};
 
 /// A first call is *heavy* if it executes over this many times the instructions of a warm one. Setting up an allocator or
 /// a table has been seen to take a sound library up to 9 times.
 const HEAVY_FIRST_CALL: Ratio = Ratio(20.0);
 
+/// A round of cold starts that gives under this share of their median is mostly noise.
+const LEAST_SHARE_OF_FIGURE: f64 = 0.1;
+
 /// What the samples of one measure come to, for one test or one module.
 #[derive(Clone, Debug)]
 pub(crate) struct MeasureResult {
-    measure: Measure,
+    pub(super) measure: Measure,
     /// The figure, summed up as [`Measure::summary`] says.
     pub value: Amount,
     /// The median of each round. The interval comes from these.
-    rounds: Vec<RoundLog>,
+    pub(super) rounds: Vec<RoundLog>,
     /// The lowest and the highest amount of an iteration, if the measure is exact.
-    range: Option<(Amount, Amount)>,
+    pub(super) range: Option<(Amount, Amount)>,
+    /// Which samples it comes from, if the probe was read for them.
+    pub core: Option<CoreState>,
+    /// If it comes from the quiet samples, the median of all samples in each round.
+    pub(super) rounds_of_all: Option<Vec<RoundLog>>,
+    /// The standard deviation that is added to its interval, for what lasts through a run.
+    allowance: f64,
 }
 
 impl MeasureResult {
@@ -37,7 +47,40 @@ impl MeasureResult {
         let mut rounds = median_by_round(&in_rounds, Amount::ln);
         // A warm-up can take no time at all, and zero has no logarithm.
         rounds.retain(|round| round.log.0.is_finite());
-        Some(Self { measure, value, rounds, range: (measure.summary() == Summary::Exact).then_some((value, value)) })
+        let range = (measure.summary() == Summary::Exact).then_some((value, value));
+        Some(Self { rounds, range, ..Self::plain(measure, value) })
+    }
+
+    /// A figure of which nothing else is known.
+    fn plain(measure: Measure, value: Amount) -> Self {
+        Self { measure, value, rounds: Vec::new(), range: None, core: None, rounds_of_all: None, allowance: 0.0 }
+    }
+
+    /// Sums up the samples of cold starts: the quiet ones if half of the rounds have any, and else all.
+    ///
+    /// Most are what is left once the time of an empty module is subtracted. There is no figure if noise leaves next to nothing
+    /// of that in some round, because the other rounds would then be those that noise made too long.
+    fn of_cold_starts(
+        measure: Measure,
+        samples: &[&&ModuleSample],
+        idle: Option<Ratio>,
+        parameters: &Parameters,
+    ) -> Option<Self> {
+        let of = |samples: Vec<&&&ModuleSample>| {
+            let rounds = distinct(samples.iter().filter_map(|it| it.round)).len();
+            let result = Self::new(measure, samples.iter().map(|it| (it.round, it.sample.total)));
+            let is_sound =
+                |it: &Self| it.rounds.iter().all(|round| round.log.0 > (LEAST_SHARE_OF_FIGURE * it.value.0).ln());
+            result.filter(|it| it.rounds.len() == rounds && is_sound(it))
+        };
+        let all = of(samples.iter().collect())?;
+        let is_quiet = |it: &&&&ModuleSample| idle.is_some_and(|idle| parameters.is_quiet(&it.sample, idle));
+        let quiet = of(samples.iter().filter(is_quiet).collect());
+        let (state, result) = match quiet.filter(|it| it.rounds.len() >= all.rounds.len().div_ceil(2).max(2)) {
+            Some(quiet) => (CoreState::Quiet, Self { rounds_of_all: Some(all.rounds), ..quiet }),
+            None => (CoreState::Shared, all),
+        };
+        Some(Self { core: Some(state), allowance: state.time_allowance(parameters), ..result })
     }
 
     /// The mean of exact samples over all of their iterations.
@@ -46,12 +89,14 @@ impl MeasureResult {
         let range = each.clone().min().zip(each.max())?;
         let (total, iterations) = (samples.iter().map(|it| it.total.0), samples.iter().map(|it| it.iterations));
         let value = Amount(total.sum::<f64>() / iterations.sum::<u64>() as f64);
-        Some(Self { measure, value, rounds: Vec::new(), range: Some(range) })
+        Some(Self { range: Some(range), ..Self::plain(measure, value) })
     }
 
-    /// The figure with an interval for the noise between this run's rounds. That of an exact figure is its range.
+    /// The figure with its interval. That of an exact figure is its range.
     pub fn estimate(&self) -> Estimate<Amount> {
-        let interval = self.range.or_else(|| self.mean()?.estimate().around(self.value).interval);
+        let interval = self.range.or_else(|| {
+            LogMean::of([&self.rounds[..]])?.widened(self.allowance).estimate().around(self.value).interval
+        });
         Estimate { value: self.value, interval }
     }
 
@@ -60,44 +105,44 @@ impl MeasureResult {
         self.range.is_some_and(|(lowest, highest)| lowest != highest)
     }
 
-    /// This figure over that of `base`, with an interval that holds among this many `comparisons`.
-    /// `between_runs` has the parameters to allow by, if the two figures are from different runs.
-    pub fn change_from(&self, base: &Self, comparisons: usize, between_runs: Option<&Parameters>) -> Option<Estimate> {
-        let value = Some(self.value / base.value).filter(|ratio| ratio.0.is_normal())?;
-        if self.range.is_some() {
-            return Some(Estimate { value, interval: Some((value, value)) });
-        }
-        // No probe says what state the core was in for these times, so it may have been shared in either run.
-        let of_times = between_runs.filter(|_| self.measure.unit() == Unit::Nanoseconds);
-        let allowance = of_times.map_or(0.0, |parameters| parameters.time_allowance.shared);
-        let difference =
-            base.mean().zip(self.mean()).map(|(base, own)| LogMean::unpaired(base, own).widened(allowance));
-        Some(difference.map_or(Estimate { value, interval: None }, |it| it.estimate_among(comparisons).around(value)))
-    }
-
     /// The geometric mean of several tests' results, if there are any.
-    pub fn mean_of(results: &[Self]) -> Option<Estimate<Amount>> {
-        let logs = results.iter().map(|result| result.value.ln().0).filter(|log| log.is_finite());
-        let value = Amount((logs.clone().sum::<f64>() / logs.count() as f64).exp());
-        if results.first()?.range.is_some() {
-            let value = if let [only] = results { only.value } else { value };
-            return Some(Estimate { value, interval: Some((value, value)) }).filter(|_| value.0.is_finite());
+    pub fn mean_of(results: &[Self]) -> Option<Self> {
+        let [first, others @ ..] = results else { return None };
+        if others.is_empty() {
+            return Some(first.clone());
         }
-        let mean = LogMean::of(results.iter().map(|result| &result.rounds[..]))?;
-        Some(mean.estimate().around(value))
-    }
-
-    fn mean(&self) -> Option<LogMean> {
-        LogMean::of([&self.rounds[..]])
+        let logs = results.iter().map(|result| result.value.ln().0).filter(|log| log.is_finite());
+        let value =
+            Some(Amount((logs.clone().sum::<f64>() / logs.count() as f64).exp())).filter(|it| it.0.is_finite())?;
+        // Each test's rounds are taken relative to its own figure, so that a round need not have every test.
+        let relative = results
+            .iter()
+            .filter(|it| it.value.0 > 0.0)
+            .flat_map(|result| result.rounds.iter().map(|it| (it.round, (it.log - result.value.ln()).0)));
+        let mean_in = |(round, logs): (u32, Vec<(u32, f64)>)| RoundLog {
+            round,
+            log: Log(value.ln().0 + logs.iter().map(|(_, log)| log).sum::<f64>() / logs.len() as f64),
+        };
+        let mut rounds: Vec<RoundLog> = group_by(relative, |&(round, _)| round).into_iter().map(mean_in).collect();
+        rounds.sort_by_key(|it| it.round);
+        Some(Self { rounds, range: first.range.map(|_| (value, value)), ..Self::plain(first.measure, value) })
     }
 }
 
-/// The result of each measure among one cell's samples of its whole module.
-pub(super) fn of_module(samples: &[&ModuleSample]) -> BTreeMap<Measure, MeasureResult> {
+/// For each measure among one cell's samples of its whole module, its result if the samples give one.
+pub(super) fn of_module(
+    samples: &[&ModuleSample],
+    idle_value: Option<Ratio>,
+    parameters: &Parameters,
+) -> BTreeMap<Measure, Option<MeasureResult>> {
     let result = |(measure, samples): (Measure, Vec<&&ModuleSample>)| {
-        Some((measure, MeasureResult::new(measure, samples.iter().map(|it| (it.round, it.sample.total)))?))
+        let result = match measure.is_of_cold_start() && samples[0].round.is_some() {
+            true => MeasureResult::of_cold_starts(measure, &samples, idle_value, parameters),
+            false => MeasureResult::new(measure, samples.iter().map(|it| (it.round, it.sample.total))),
+        };
+        (measure, result)
     };
-    group_by(samples, |it| it.sample.measure).into_iter().filter_map(result).collect()
+    group_by(samples, |it| it.sample.measure).into_iter().map(result).collect()
 }
 
 /// The result of each measure among the counts of one test in one cell.
@@ -134,6 +179,6 @@ impl TestResult {
             RoundLog { log: measure.cost(Amount(log.exp())).ln(), ..*cost }
         };
         let (value, rounds) = (measure.cost(values.median_cost?), values.times.iter().map(as_amount).collect());
-        Some(MeasureResult { measure, value, rounds, range: None })
+        Some(MeasureResult { rounds, ..MeasureResult::plain(measure, value) })
     }
 }

@@ -12,15 +12,18 @@
 //! 3. `cell_result` chooses between those two, and averages over the tests. The outcome is a [`CellResult`].
 //! 4. `change`, `releases` and `best_build` set cells against each other.
 //!
-//! `layouts` allows for the placement of code, `measures` gives the figures that are no slowdowns, and `warnings` finds what is suspect.
+//! `layouts` allows for the placement of code, `measures` and `measure_change` give the figures that are no slowdowns, `break_even`
+//! weighs a cold start against warm speed, and `warnings` finds what is suspect.
 //!
 //! A test is named by its *index* in [`Analysis::tests`] throughout.
 
 mod best_build;
+mod break_even;
 mod cell_result;
 mod change;
 mod core_state;
 mod layouts;
+mod measure_change;
 mod measures;
 mod reason;
 mod releases;
@@ -34,9 +37,11 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 pub(crate) use best_build::{Best, Choice};
+pub(crate) use break_even::CallCosts;
 pub use cell_result::CellResult;
 pub(crate) use change::{Basis, DEFAULT_MARGIN, Verdict};
 pub(crate) use core_state::CoreState;
+pub(crate) use measure_change::Circumstances;
 pub(crate) use measures::MeasureResult;
 pub(crate) use reason::Reason;
 pub(crate) use releases::{RankedRelease, Ranks, ReleaseResults};

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use super::Comparison;
 use super::loss::Loss;
+use super::measures::MeasureChange;
 use super::pair::Pair;
-use crate::analysis::Basis;
+use super::{Comparison, Options};
+use crate::analysis::{Basis, CellResult};
+use crate::measure::Measure;
 use crate::quantity::{Estimate, Ratio};
 use crate::run::Status;
 use crate::words::distinct;
@@ -39,18 +41,39 @@ pub(super) enum PairOutcome<'a> {
     NoResult,
     LostInStartUp,
     NoBasis,
+    /// Another measure than the time, and what the gate says of it. It says nothing if the runtime cannot give it.
+    OfMeasure(&'a MeasureChange<'a>, Option<Gate>),
     /// Neither side supports the variant. No measuring could decide such a pair, so it does not hold up the gate.
     Unsupported,
 }
 
-/// Judges `pair` against `limit`, a fraction.
-fn judge<'a>(pair: &'a Pair<'a>, basis: Option<Basis>, limit: f64) -> PairOutcome<'a> {
+/// Judges `pair` against each limit.
+fn judge<'a>(pair: &'a Pair<'a>, basis: Option<Basis>, options: &Options) -> Vec<PairOutcome<'a>> {
     if let Some(loss) = &pair.loss {
-        return PairOutcome::Lost(loss);
+        return vec![PairOutcome::Lost(loss)];
     }
     if pair.base.status == Status::Unsupported && pair.head.status == Status::Unsupported {
-        return PairOutcome::Unsupported;
+        return vec![PairOutcome::Unsupported];
     }
+    let of_time = options.fail_over.map(|limit| judge_speed(pair, basis, limit));
+    of_time.into_iter().chain(pair.gated.iter().map(|(change, limit)| judge_measure(pair, change, *limit))).collect()
+}
+
+fn judge_measure<'a>(pair: &Pair, measure: &'a MeasureChange<'a>, limit: Ratio) -> PairOutcome<'a> {
+    let has_no_file = |cell: &CellResult| cell.is_measured() && !cell.of_module.contains_key(&Measure::CodeSize);
+    let needs_file = matches!(measure.measure, Measure::Start | Measure::CodeSize);
+    let state = match measure.change {
+        Some(change) if change.is_above(limit) => Some(Gate::Tripped),
+        // An exact figure may be right at the limit, as with a limit of zero.
+        Some(change) if change.interval.is_some_and(|(_, high)| high <= limit) => Some(Gate::Passed),
+        None if needs_file && has_no_file(pair.base) && has_no_file(pair.head) => None,
+        _ => Some(Gate::Undecided),
+    };
+    PairOutcome::OfMeasure(measure, state)
+}
+
+/// Judges the time of `pair` against `limit`, a fraction.
+fn judge_speed<'a>(pair: &'a Pair<'a>, basis: Option<Basis>, limit: f64) -> PairOutcome<'a> {
     if let Some(&(test, change)) = pair.first_calls.iter().find(|(_, change)| *change > Ratio(1.0 + limit)) {
         return PairOutcome::HeavierFirstCall(test, change);
     }
@@ -91,13 +114,21 @@ impl Pair<'_> {
 }
 
 impl<'a> Comparison<'a> {
-    pub(super) fn outcome<'p>(&self, pair: &'p Pair<'p>) -> Option<PairOutcome<'p>> {
-        Some(judge(pair, self.basis, self.options.fail_over?))
+    /// What each limit finds for `pair`. Without a gate, that is nothing.
+    pub(super) fn outcomes<'p>(&self, pair: &'p Pair<'p>) -> Vec<PairOutcome<'p>> {
+        if self.options.has_gate() { judge(pair, self.basis, &self.options) } else { Vec::new() }
     }
 
-    /// What the gate says, if [`super::Options::fail_over`] sets one.
+    /// The outcome that decides for `pair`.
+    pub(super) fn outcome<'p>(&self, pair: &'p Pair<'p>) -> Option<PairOutcome<'p>> {
+        let outcomes = self.outcomes(pair);
+        let state = Gate::of(outcomes.iter().copied());
+        outcomes.iter().copied().find(|it| it.state() == Some(state)).or(outcomes.first().copied())
+    }
+
+    /// What the gate says, if [`Options`] set one.
     pub fn gate(&self) -> Option<Gate> {
-        self.options.fail_over.map(|_| Gate::of(self.pairs.iter().filter_map(|pair| self.outcome(pair))))
+        self.options.has_gate().then(|| Gate::of(self.pairs.iter().flat_map(|pair| self.outcomes(pair))))
     }
 
     /// The tests of which a gate that measures needs more rounds. There are none once it is decided, or cannot be.
@@ -105,26 +136,41 @@ impl<'a> Comparison<'a> {
     /// A JIT has only two rounds of a test at the first look, which are too few to be sure of anything. So a test that is
     /// estimated to be past the limit then gets a second look, even if the gate would pass.
     pub fn open_tests(&self) -> Vec<&'a str> {
-        let Some(limit) = self.options.fail_over.filter(|_| self.gate() != Some(Gate::Tripped)) else {
+        if self.gate() == Some(Gate::Tripped) {
             return Vec::new();
-        };
-        let is_first_look = self.runs[0].manifest.plan.looks.len() == 1;
+        }
+        let (is_first_look, limit) = (self.matching.look() == Some(1), self.options.fail_over.unwrap_or_default());
         let open_in = |pair: &Pair<'a>| -> Vec<&'a str> {
-            let outcome = self.outcome(pair);
-            let is_open = |change: Estimate| match outcome {
+            let is_open = |outcome: &PairOutcome, place: usize, change: Estimate| match outcome {
+                // The rounds of any one test bring new samples of the whole module.
+                PairOutcome::OfMeasure(measure, Some(Gate::Undecided)) if measure.change.is_some() => {
+                    if measure.test.is_empty() { place == 0 } else { measure.test == pair.tests[place].0 }
+                }
                 _ if pair.needs_layouts(limit) => false,
-                Some(PairOutcome::Straddles(_) | PairOutcome::NoInterval) => true,
-                Some(PairOutcome::TestStraddles(..)) => change.value > Ratio(1.0 + limit),
-                Some(PairOutcome::Below(_)) => is_first_look && change.value > Ratio(1.0 + limit),
+                PairOutcome::Straddles(_) | PairOutcome::NoInterval => true,
+                PairOutcome::TestStraddles(..) => change.value > Ratio(1.0 + limit),
+                PairOutcome::Below(_) => is_first_look && change.value > Ratio(1.0 + limit),
                 _ => false,
             };
-            pair.tests.iter().filter(|(_, change)| is_open(*change)).map(|&(test, _)| test).collect()
+            let (outcomes, tests) = (self.outcomes(pair), pair.tests.iter().enumerate());
+            let open = tests.filter(|&(place, &(_, change))| outcomes.iter().any(|it| is_open(it, place, change)));
+            open.map(|(_, &(test, _))| test).collect()
         };
         distinct(self.pairs.iter().flat_map(open_in))
     }
 }
 
 impl PairOutcome<'_> {
+    /// The measure and its change, if one was set against a limit.
+    pub fn change(self) -> Option<(Measure, Ratio)> {
+        match self {
+            Self::Below(change) | Self::Slower(change) | Self::Straddles(change) => Some((Measure::Time, change.value)),
+            Self::SlowerTest(_, change) | Self::TestStraddles(_, change) => Some((Measure::Time, change.value)),
+            Self::OfMeasure(it, _) => Some((it.measure, it.change?.value)),
+            _ => None,
+        }
+    }
+
     /// What the gate would say of this pair alone.
     pub fn state(self) -> Option<Gate> {
         match self {
@@ -136,6 +182,7 @@ impl PairOutcome<'_> {
             | Self::NoResult
             | Self::LostInStartUp
             | Self::NoBasis => Some(Gate::Undecided),
+            Self::OfMeasure(_, state) => state,
             Self::Unsupported => None,
         }
     }
@@ -185,6 +232,24 @@ impl fmt::Display for PairOutcome<'_> {
             Self::NoResult => f.write_str("has no test that counts on both sides"),
             Self::LostInStartUp => f.write_str("has too little work beside its start-up to be judged"),
             Self::NoBasis => f.write_str("cannot be compared across different native builds"),
+            Self::OfMeasure(MeasureChange { measure, test, change, why_missing, .. }, state) => {
+                let place = if test.is_empty() { String::new() } else { format!(" of {test}") };
+                let Some(change) = change else {
+                    let why = why_missing.as_deref().unwrap_or("it is zero on one side");
+                    return write!(f, "has no change in {measure}{place} to judge, since {why}");
+                };
+                let side = match state {
+                    Some(Gate::Passed) => "is within the limit",
+                    Some(Gate::Tripped) => "is past the limit",
+                    _ => "may be on either side of the limit",
+                };
+                let is_exact = change.interval.is_some_and(|(low, high)| low == high);
+                write!(
+                    f,
+                    "{side} in {measure}{place}: {}",
+                    if is_exact { change.value.as_change() } else { change.as_change() }
+                )
+            }
             Self::Unsupported => f.write_str("is unsupported on both sides"),
         }
     }

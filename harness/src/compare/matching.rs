@@ -10,6 +10,7 @@ use crate::selection::{Spec, unknown};
 use crate::words::{distinct, group_by, list};
 
 /// What the base, which is the old side, and the head have in common, and what they have not.
+#[derive(Clone)]
 pub(super) struct Matching<'a> {
     pub base_run: &'a Analysis,
     pub head_run: &'a Analysis,
@@ -113,6 +114,11 @@ impl<'a> Matching<'a> {
             tests: places(head_tests).filter_map(shared).collect(),
             tests_only_base: unselected.into_iter().map(|(name, _)| name).collect(),
         }
+    }
+
+    /// The number of the look that a gate last took, if both sides are of a run whose end it decided.
+    pub fn look(&self) -> Option<usize> {
+        Some(self.base_run.manifest.plan.looks.len()).filter(|&looks| self.is_one_run && looks > 0)
     }
 
     /// The shared tests that the two runs are known to have given different inputs.

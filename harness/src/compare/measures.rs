@@ -1,94 +1,150 @@
 //! A comparison of any measures, with a row for each pair of cells and each measure.
 
 use super::Comparison;
+use super::matching::Matching;
 use super::pair::Pair;
 use super::tables::names;
-use crate::analysis::{Basis, MeasureResult, Verdict};
-use crate::measure::{Measure, Unit};
-use crate::quantity::Estimate;
+use crate::analysis::{CallCosts, CellResult, Circumstances, MeasureResult, Verdict};
+use crate::measure::Measure;
+use crate::quantity::{Amount, Estimate};
+use crate::run::Method;
 use crate::table::{Builder, Table, Value};
-use crate::words::distinct;
+use crate::words::{distinct, thousands};
 
-struct Row<'p> {
-    pair: &'p Pair<'p>,
+/// How one measure differs between the two cells of a pair.
+pub(super) struct MeasureChange<'a> {
+    pub measure: Measure,
     /// Empty for a measure of the whole module, and for the time of all tests.
-    test: &'p str,
-    measure: Measure,
-    before: Option<Value>,
-    after: Option<Value>,
-    change: Option<Estimate>,
+    pub test: &'a str,
+    pub before: Option<Amount>,
+    pub after: Option<Amount>,
+    pub change: Option<Estimate>,
+    /// Why a side has no figure.
+    pub why_missing: Option<String>,
 }
 
-impl Comparison<'_> {
-    /// The change in each of `measures`. With none, or with the time alone, this is [`Self::cells`] or [`Self::tests`].
+impl<'a> MeasureChange<'a> {
+    /// One for a measure of the whole module, and else one for each test that has the measure on both sides.
+    pub fn all(measure: Measure, base: &CellResult, head: &CellResult, matching: &Matching<'a>) -> Vec<Self> {
+        let (old, new) = (&matching.base_run.manifest, &matching.head_run.manifest);
+        // The first results of two different tests are different work.
+        let is_comparable = !measure.is_of_cold_start()
+            || old.plan.method == Method::Process
+            || old.plan.cold_test == new.plan.cold_test;
+        let of = |test, results: [Option<&MeasureResult>; 2], comparisons| {
+            let circumstances = Circumstances { is_one_run: matching.is_one_run, look: matching.look(), comparisons };
+            let why_missing = match results {
+                [None, _] => Some(base.why_missing(measure, old)),
+                [_, None] => Some(head.why_missing(measure, new)),
+                _ => (!is_comparable).then(|| "the runs' cold starts end with different tests".to_owned()),
+            };
+            let both = results[0].zip(results[1]).filter(|_| is_comparable);
+            let change = both.and_then(|(before, after)| head.change_of(base, [before, after], circumstances));
+            let [before, after] = results.map(|result| Some(result?.value));
+            Self { measure, test, before, after, change, why_missing }
+        };
+        let of_tests = matching.tests.iter().filter_map(|test| {
+            let before = base.tests[test.in_base].of_measure(measure, new.timing.measure)?;
+            let after = head.tests[test.in_head].of_measure(measure, new.timing.measure)?;
+            Some(of(test.name, [Some(&before), Some(&after)], matching.tests.len() * matching.cells.len()))
+        });
+        let changes: Vec<Self> = of_tests.collect();
+        if changes.is_empty() { vec![of("", [base, head].map(|it| it.of_module.get(&measure)), 1)] } else { changes }
+    }
+
+    /// A change in time is one of slowdowns, so it has no amounts.
+    fn of_times(pair: &Pair<'a>, by_test: bool) -> Vec<Self> {
+        let of =
+            |test, change| Self { measure: Measure::Time, test, before: None, after: None, change, why_missing: None };
+        match by_test {
+            true => pair.tests.iter().map(|&(test, change)| of(test, Some(change))).collect(),
+            false => vec![of("", pair.change)],
+        }
+    }
+}
+
+impl<'a> Comparison<'a> {
+    /// The change in each of `measures`, or with none in those that the gate has limits on. With the time alone, this is
+    /// [`Self::cells`] or [`Self::tests`].
     pub fn of_measures(&self, measures: &[Measure], by_test: bool) -> Table {
-        let measures = distinct(measures.iter().map(|&it| if it.stands_for_time() { Measure::Time } else { it }));
-        if measures.iter().all(|measure| *measure == Measure::Time) {
+        let gated = self.options.other_limits.iter().map(|&(measure, _)| measure);
+        let asked =
+            if measures.is_empty() { [Measure::Time].into_iter().chain(gated).collect() } else { measures.to_vec() };
+        let measures = distinct(asked.into_iter().map(|it| if it.stands_for_time() { Measure::Time } else { it }));
+        if measures == [Measure::Time] {
             return if by_test { self.tests() } else { self.cells() };
         }
         let mut rows = Vec::new();
         for pair in &self.pairs {
             for &measure in &measures {
-                rows.extend(if measure == Measure::Time { time_rows(pair, by_test) } else { self.rows(pair, measure) });
+                let changes = match measure {
+                    Measure::Time => MeasureChange::of_times(pair, by_test),
+                    _ => self.changes_in(measure, pair),
+                };
+                rows.extend(changes.into_iter().map(|change| (pair, change)));
             }
         }
         let meaning = "A change of +10% means a tenth more.";
-        names(Builder::new(format!("Change by measure (lower is better): {}", self.workload()), &rows), |row| row.pair)
-            .both("test", |row| row.test)
-            .both("measure", |row| row.measure.to_string())
-            .both("before", |row| row.before.clone())
-            .both("after", |row| row.after.clone())
-            .change(|row| row.change)
-            .both("verdict", |row| self.verdict_in_words(row))
-            .data("base_variant", |row| &*row.pair.base.cell.variant)
-            .meaning(self.gate_sentence().unwrap_or_else(|| meaning.to_owned()))
-            .notes(self.notes())
-            .finish()
-    }
-
-    /// One row for a measure of the whole module, and else one for each test that has the measure on both sides.
-    fn rows<'p>(&'p self, pair: &'p Pair<'p>, measure: Measure) -> Vec<Row<'p>> {
-        let head_run = &self.runs[self.runs.len() - 1].manifest;
-        let between_runs = (self.basis != Some(Basis::OneRun)).then_some(&head_run.parameters);
-        let row = |test, [base, head]: [Option<&MeasureResult>; 2], comparisons| Row {
-            pair,
-            test,
-            measure,
-            before: base.map(|result| Value::of(measure, result.value)),
-            after: head.map(|result| Value::of(measure, result.value)),
-            change: head.zip(base).and_then(|(head, base)| head.change_from(base, comparisons, between_runs)),
-        };
-        let of_tests = self.tests.iter().filter_map(|test| {
-            let base = pair.base.tests[test.in_base].of_measure(measure, head_run.timing.measure)?;
-            let head = pair.head.tests[test.in_head].of_measure(measure, head_run.timing.measure)?;
-            Some(row(test.name, [Some(&base), Some(&head)], self.tests.len() * self.pairs.len()))
+        let missing = rows.iter().filter_map(|(pair, it)| {
+            Some(format!("There is no {} for {}: {}.", it.measure, pair.head.release(), it.why_missing.as_ref()?))
         });
-        let rows: Vec<Row> = of_tests.collect();
-        if rows.is_empty() {
-            vec![row("", [pair.base, pair.head].map(|it| it.of_module.get(&measure)), 1)]
-        } else {
-            rows
-        }
+        let missing = distinct(missing);
+        names(Builder::new(format!("Change by measure (lower is better): {}", self.workload()), &rows), |(pair, _)| {
+            pair
+        })
+        .both("test", |(_, it)| it.test)
+        .both("measure", |(_, it)| it.measure.to_string())
+        .both("before", |(_, it)| Some(Value::of(it.measure, it.before?)))
+        .both("after", |(_, it)| Some(Value::of(it.measure, it.after?)))
+        .change(|(_, it)| it.change)
+        .both("verdict", |(pair, it)| self.verdict_in_words(pair, it))
+        .data("base_variant", |(pair, _)| &*pair.base.cell.variant)
+        .data("reason", |(_, it)| it.why_missing.clone())
+        .meaning(self.gate_sentence().unwrap_or_else(|| meaning.to_owned()))
+        .notes(missing)
+        .notes(if measures.contains(&Measure::Cold) { self.break_evens() } else { Vec::new() })
+        .notes(self.notes())
+        .finish()
     }
 
-    fn verdict_in_words(&self, row: &Row) -> String {
-        match (row.change.map(|change| self.verdict(change)), row.measure.unit()) {
-            (None, _) if row.measure == Measure::Time => self.verdict_or_status(row.pair),
-            (None, _) => Verdict::Unsure.to_string(),
-            (Some(Verdict::Faster), Unit::Bytes) => "smaller".to_owned(),
-            (Some(Verdict::Slower), Unit::Bytes) => "larger".to_owned(),
-            (Some(Verdict::Faster), Unit::Count) => "fewer".to_owned(),
-            (Some(Verdict::Slower), Unit::Count) => "more".to_owned(),
-            (Some(verdict), _) => verdict.to_string(),
-        }
+    pub(super) fn changes_in(&self, measure: Measure, pair: &Pair) -> Vec<MeasureChange<'a>> {
+        MeasureChange::all(measure, pair.base, pair.head, &self.matching)
     }
-}
 
-/// `before` and `after` are amounts in this table, and a change in time is one of slowdowns, so these rows have neither.
-fn time_rows<'p>(pair: &'p Pair<'p>, by_test: bool) -> Vec<Row<'p>> {
-    let row = |test, change| Row { pair, test, measure: Measure::Time, before: None, after: None, change };
-    match by_test {
-        true => pair.tests.iter().map(|&(test, change)| row(test, Some(change))).collect(),
-        false => vec![row("", pair.change)],
+    /// For a page: the changes in the gated measures, and in the costs that both sides have.
+    pub(crate) fn other_measures(&self) -> Option<Table> {
+        let is_known =
+            |measure: &Measure| self.pairs.iter().any(|pair| self.changes_in(*measure, pair)[0].change.is_some());
+        let costs = [Measure::Cold, Measure::Compile, Measure::Memory, Measure::Size, Measure::SizeBrotli];
+        let gated = self.options.other_limits.iter().map(|&(measure, _)| measure);
+        let measures: Vec<Measure> = gated.chain(costs.into_iter().filter(is_known)).collect();
+        let mut table = (!measures.is_empty()).then(|| self.of_measures(&measures, false))?;
+        table.notes.clear();
+        Some(table)
+    }
+
+    /// For each pair whose slower starter is faster warm, after how many calls that one is ahead.
+    pub(crate) fn break_evens(&self) -> Vec<String> {
+        let of_pair = |pair: &Pair| {
+            self.changes_in(Measure::Cold, pair)[0].change?;
+            let (base, head) =
+                (self.matching.base_run.call_costs(pair.base)?, self.matching.head_run.call_costs(pair.head)?);
+            let sides = [(head, base, "head"), (base, head, "base")];
+            let ahead = |(late, early, side): (CallCosts, _, &'static str)| {
+                Some((late.cell.label(), side, late.ahead_after(&early, self.basis?)?))
+            };
+            let (cell, side, calls) = sides.into_iter().find_map(ahead)?;
+            Some(format!("The {side}, {cell}, starts slower, and is ahead after about {} calls.", thousands(calls)))
+        };
+        self.pairs.iter().filter_map(of_pair).collect()
+    }
+
+    fn verdict_in_words(&self, pair: &Pair, row: &MeasureChange) -> String {
+        match row.change {
+            Some(change) => self.verdict(change).in_words(row.measure),
+            None if row.measure == Measure::Time => self.verdict_or_status(pair),
+            None if row.why_missing.is_some() => "missing".to_owned(),
+            None => Verdict::Unsure.to_string(),
+        }
     }
 }

@@ -17,28 +17,38 @@ pub use gate::Gate;
 
 use crate::analysis::{Analysis, Basis, CellResult};
 use crate::conditions::differences;
+use crate::measure::Measure;
 use crate::run::TimeSource;
 use crate::selection::Spec;
 use crate::warning::{Side, Warning};
 use crate::words::{distinct, list};
-use matching::{Matching, SharedTest};
+use matching::Matching;
 use pair::Pair;
 
-/// What changes are judged by. Both limits are fractions: 0.05 is 5%.
-#[derive(Clone, Copy, Debug)]
+/// What changes are judged by. All limits are fractions: 0.05 is 5%.
+#[derive(Clone, Debug)]
 pub struct Options {
     /// A change whose whole interval lies within this is `same`.
     pub margin: f64,
-    /// The limit of the [`Gate`]. Without it there is no gate.
+    /// The limit of the [`Gate`] on time.
     pub fail_over: Option<f64>,
+    /// Its limits on other measures. Without any limit there is no gate.
+    pub other_limits: Vec<(Measure, f64)>,
     /// Whether the head may have other inputs and results than the base.
     pub allow_different_results: bool,
+}
+
+impl Options {
+    /// Whether any limit is set.
+    pub fn has_gate(&self) -> bool {
+        self.fail_over.is_some() || !self.other_limits.is_empty()
+    }
 }
 
 /// Matched cells, and how each pair differs.
 pub struct Comparison<'a> {
     pairs: Vec<Pair<'a>>,
-    tests: Vec<SharedTest<'a>>,
+    matching: Matching<'a>,
     /// `None` if the two sides have no common yardstick, so that no change is known.
     basis: Option<Basis>,
     /// The names of the base's cells and tests that the head did not select.
@@ -118,7 +128,7 @@ impl<'a> Comparison<'a> {
             "nothing to compare: no two cells match in runtime, mode, variant and, where there are several, version"
         );
         let pairs: Vec<Pair> =
-            matching.cells.iter().map(|&(base, head)| Pair::new(base, head, matching, basis, options)).collect();
+            matching.cells.iter().map(|&(base, head)| Pair::new(base, head, matching, basis, &options)).collect();
         // A lost result is a finding in itself, even where nothing else is left to compare.
         if pairs.iter().all(|pair| pair.loss.is_none()) {
             let measured = pairs.iter().any(|pair| pair.tests_in_both > 0);
@@ -141,7 +151,7 @@ impl<'a> Comparison<'a> {
         warnings.extend(newcomers.map(|pair| Warning::NoBase { cell: pair.head.label() }));
         Ok(Self {
             pairs,
-            tests: matching.tests.clone(),
+            matching: matching.clone(),
             basis,
             unselected_cells: matching.only_base.iter().map(|cell| cell.label()).collect(),
             unselected_tests: matching.tests_only_base.clone(),

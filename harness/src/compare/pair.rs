@@ -6,6 +6,7 @@ use super::Options;
 use super::answers::AnswerCheck;
 use super::loss::Loss;
 use super::matching::{Matching, SharedTest};
+use super::measures::MeasureChange;
 use crate::analysis::{Basis, CellResult};
 use crate::measure::Measure;
 use crate::quantity::{Estimate, Ratio};
@@ -31,6 +32,8 @@ pub(super) struct Pair<'a> {
     pub tests_in_both: usize,
     /// The tests that cannot be judged, since they do not count in the base.
     pub without_base: Vec<&'a str>,
+    /// The changes in each other measure that the gate has a limit on, with that limit.
+    pub gated: Vec<(MeasureChange<'a>, Ratio)>,
     pub answers: AnswerCheck<'a>,
     pub loss: Option<Loss<'a>>,
 }
@@ -41,11 +44,11 @@ impl<'a> Pair<'a> {
         head: &'a CellResult,
         matching: &Matching<'a>,
         basis: Option<Basis>,
-        options: Options,
+        options: &Options,
     ) -> Self {
         let places = |test: &SharedTest| (test.in_base, test.in_head);
         let comparisons = matching.tests.len() * matching.cells.len();
-        let look = Some(matching.base_run.manifest.plan.looks.len()).filter(|&looks| matching.is_one_run && looks > 0);
+        let look = matching.look();
         let of_test = |test: &SharedTest<'a>| {
             let difference = head.difference_on(base, [places(test)], basis?)?;
             Some((test.name, difference.estimate_at_look(look, comparisons)))
@@ -63,13 +66,17 @@ impl<'a> Pair<'a> {
         let sides = |test: &SharedTest| [&base.tests[test.in_base], &head.tests[test.in_head]];
         let exact_change = |test: &&SharedTest<'a>, measure: Measure| {
             let [before, after] = sides(test).map(|result| result.counted.get(&measure));
-            Some((test.name, after?.change_from(before?, 1, None)?.value))
+            Some((test.name, Some(after?.value / before?.value).filter(|ratio| ratio.0.is_normal())?))
         };
         let counted: BTreeMap<_, _> = in_both.iter().filter_map(|it| exact_change(it, Measure::Instructions)).collect();
         let mean_log = counted.values().map(|ratio| ratio.ln().0).sum::<f64>() / counted.len() as f64;
         let heavy = in_both.iter().filter(|test| sides(test).iter().any(|it| it.heavy_first_call().is_some()));
         let has_one_round = |test: &&&SharedTest| sides(test).iter().any(|it| it.values().ratios.len() == 1);
+        let with_limit = |&(measure, limit): &(Measure, f64)| {
+            MeasureChange::all(measure, base, head, matching).into_iter().map(move |it| (it, Ratio(1.0 + limit)))
+        };
         Self {
+            gated: options.other_limits.iter().flat_map(with_limit).collect(),
             unreplicated: in_both.iter().filter(has_one_round).map(|test| test.name).collect(),
             instructions: (!counted.is_empty() && counted.len() == in_both.len()).then(|| Ratio(mean_log.exp())),
             instructions_by_test: counted,

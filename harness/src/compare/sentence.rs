@@ -5,29 +5,42 @@ use super::gate::{Gate, PairOutcome};
 use super::judged::against;
 use super::pair::Pair;
 use crate::analysis::Basis;
+use crate::measure::Measure;
 use crate::quantity::Ratio;
-use crate::words::{distinct, list};
+use crate::table::Value;
+use crate::words::{distinct, group_by, list};
 
 impl Comparison<'_> {
     /// The gate's state, its causes, and all that it did not judge.
     pub fn gate_sentence(&self) -> Option<String> {
-        let (gate, limit) = (self.gate()?, Ratio(1.0 + self.options.fail_over?).as_change());
+        let gate = self.gate()?;
+        let of_time = self.options.fail_over.map(|limit| Ratio(1.0 + limit).as_change());
+        let others = self
+            .options
+            .other_limits
+            .iter()
+            .map(|(measure, it)| format!("{} in {measure}", Ratio(1.0 + it).as_change()));
+        let limit = list(of_time.into_iter().chain(others));
         let pairs_in = |state: Option<Gate>| {
-            let outcomes = self.pairs.iter().filter_map(|pair| Some((pair, self.outcome(pair)?)));
+            let outcomes = self.pairs.iter().flat_map(|pair| self.outcomes(pair).into_iter().map(move |it| (pair, it)));
             outcomes.filter(move |(_, outcome)| outcome.state() == state)
         };
         let causes = Vec::from_iter(pairs_in(Some(gate)).map(clause)).join("; ");
         let outcome = match gate {
             Gate::Passed => {
-                let worst = pairs_in(Some(gate)).max_by_key(|(pair, _)| pair.change.map(|it| it.value))?;
-                format!("passed: {}{}", if self.pairs.len() > 1 { "even " } else { "" }, clause(worst))
+                // For each limit, the pair that came nearest to it.
+                let by_measure = group_by(pairs_in(Some(gate)), |(_, outcome)| outcome.change().map(|it| it.0));
+                let nearest =
+                    by_measure.into_iter().filter_map(|(_, all)| all.into_iter().max_by_key(|(_, it)| it.change()));
+                let even = if self.pairs.len() > 1 { "even " } else { "" };
+                format!("passed: {}", Vec::from_iter(nearest.map(|it| format!("{even}{}", clause(it)))).join("; "))
             }
             Gate::Tripped => format!("tripped: {causes}"),
             Gate::Undecided => {
-                let close = pairs_in(Some(gate))
-                    .filter(|(_, it)| matches!(it, PairOutcome::Straddles(_) | PairOutcome::TestStraddles(..)));
+                let close = pairs_in(Some(gate)).filter(|(_, outcome)| outcome.change().is_some());
                 let flags = distinct(close.map(|(pair, _)| self.flag_to_raise(pair)));
                 let advice = (!flags.is_empty()).then(|| format!(", so raise {}", list(flags)));
+                let causes = if causes.is_empty() { "there is nothing that it can judge".to_owned() } else { causes };
                 format!("is undecided: {causes}{}", advice.unwrap_or_default())
             }
         };
@@ -38,7 +51,37 @@ impl Comparison<'_> {
             true => String::new(),
             false => format!(", but the work of {} is unchecked, for want of a result to compare", list(unchecked)),
         };
-        Some(format!("The gate at {limit} {outcome}{rest}{caveat}."))
+        Some(format!(
+            "The gate at {limit} {outcome}{rest}{caveat}{}.",
+            self.growth().map(|it| format!("; {it}")).unwrap_or_default()
+        ))
+    }
+
+    /// The change in what each head ships, with its words. That is `size-brotli`, or `size` where a run lacks it.
+    pub(super) fn size_changes(&self) -> Vec<(Ratio, String)> {
+        let of_pair = |pair: &Pair| {
+            let sizes = [Measure::SizeBrotli, Measure::Size].into_iter().flat_map(|it| self.changes_in(it, pair));
+            let size = sizes.into_iter().find(|it| it.change.is_some())?;
+            let [before, after] = [size.before?, size.after?].map(|it| Value::of(size.measure, it).for_people());
+            let (measure, change, build) = (size.measure, size.change?.value, pair.head.variant());
+            Some((change, format!("the {measure} of {build} went from {before} to {after} ({})", change.as_change())))
+        };
+        let of_other_modules = self.pairs.iter().filter(|it| it.base.cell.module_digest != it.head.cell.module_digest);
+        let mut changes: Vec<_> = of_other_modules.filter_map(of_pair).collect();
+        changes.sort();
+        changes.dedup();
+        changes
+    }
+
+    /// The largest growth in size, if it is beyond the margin and no limit is set on a size.
+    fn growth(&self) -> Option<String> {
+        let is_gated = self
+            .options
+            .other_limits
+            .iter()
+            .any(|(it, _)| matches!(it, Measure::Size | Measure::SizeGzip | Measure::SizeBrotli));
+        let (change, words) = self.size_changes().pop().filter(|_| !is_gated)?;
+        (change > Ratio(1.0 + self.options.margin)).then_some(words)
     }
 
     /// The flag that would narrow the interval of `pair`.
@@ -85,6 +128,7 @@ fn clause((pair, outcome): (&Pair, PairOutcome)) -> String {
         PairOutcome::SlowerTest(test, _) | PairOutcome::TestStraddles(test, _) => {
             pair.instructions_by_test.get(test).copied()
         }
+        PairOutcome::OfMeasure(measure, _) if measure.change.is_some() => None,
         _ => return format!("{} {outcome}", pair.head.label()),
     };
     let base = against(pair.base, pair.head).map(|base| format!(" against {base}")).unwrap_or_default();

@@ -124,6 +124,8 @@ impl Comparison<'_> {
             None => distinct(self.losses_and_omissions()).into_iter().map(Note::Loss).collect(),
         };
         notes.extend(self.changed_first_calls().into_iter().map(Note::Loss));
+        let sizes = self.size_changes().into_iter().filter(|_| self.options.has_gate());
+        notes.extend(sizes.map(|(_, words)| Note::Own(words.replacen("the", "The", 1) + ".")));
         notes.extend(self.warnings.iter().cloned().map(Note::Warning));
         let margin = 100.0 * self.options.margin;
         notes.push(Note::Own(format!("`same` means that the whole 95% interval lies within ±{margin:.1}%.")));

@@ -32,6 +32,10 @@ pub(super) fn one_experiment(parts: &[Part]) -> Result<()> {
             blocks.is_empty() || manifest.native().is_some(),
             "cannot merge {name}: it has no native build to compare by"
         );
+        ensure!(
+            first.plan.cold_test == manifest.plan.cold_test,
+            "cannot merge {first_name} and {name}: they were not both measured with --measure cold on one test"
+        );
         ensure!(shards(first) == shards(manifest), "{first_name} and {name} are not shards of one command");
     }
     same_builds(parts)

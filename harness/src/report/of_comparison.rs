@@ -26,6 +26,10 @@ pub(super) fn page<'a>(comparison: &Comparison<'a>) -> Result<Page<'a>> {
         charts: Vec::from_iter(chart::comparison(comparison)?.map(|chart| (chart, None))),
         grids: Vec::new(),
     }];
+    if let Some(table) = comparison.other_measures() {
+        let (answer, grids) = (comparison.break_evens(), vec![Grid::new("measures", &table)]);
+        sections.push(Section { id: "costs", question: "What else changed?", answer, grids, ..Section::default() });
+    }
     if tests.rows.len() > comparison.judged().len() {
         sections.push(Section { id: "where", question: "In which tests?", grids: vec![tests], ..Section::default() });
     }

@@ -8,10 +8,11 @@ use super::grid::Grid;
 use super::page::{Page, Section};
 use super::{chart, findings, heat};
 use crate::analysis::{Analysis, CellResult};
+use crate::measure::Measure;
 use crate::note::Note;
 use crate::table::Table;
 use crate::views::trends::{self, trends};
-use crate::views::{View, study};
+use crate::views::{View, cold_start, study};
 use crate::words::distinct;
 
 struct Sections<'a> {
@@ -28,7 +29,7 @@ pub(super) fn page(analysis: &Analysis, published: bool) -> Result<Page<'_>> {
         () if is_one_runtime && !releases.charts.is_empty() => vec![releases, run.weak_spots(), builds],
         () => vec![ranking, releases, run.weak_spots(), builds],
     };
-    sections.extend([run.costs(), run.method()]);
+    sections.extend([run.costs()?, run.method()]);
 
     let cells: Vec<&CellResult> = analysis.runtime_cells().collect();
     let notes = [analysis.score_notes(), CellResult::mark_notes(&cells)].concat();
@@ -134,12 +135,20 @@ impl Sections<'_> {
         Ok(section)
     }
 
-    fn costs(&self) -> Section {
+    fn costs(&self) -> Result<Section> {
         let mut grids = vec![self.grid("costs", View::Costs).titled("Costs")];
+        if self.analysis.manifest.plan.cold_test.is_some() {
+            let mut table = self.analysis.table_of_measures(View::Cells, &[Measure::Cold], false)?;
+            let advice = cold_start::advice(self.analysis).map(Note::Own);
+            table.notes.retain(|note| matches!(note, Note::Own(_)) && Some(note) != advice.as_ref());
+            grids.insert(0, Grid::new("cold", &table).titled("Speed, cold start and size"));
+        }
         grids.extend(self.part_of_cells("load", "Loading against running", ["load", "run"]));
         grids.push(self.grid("warmup", View::Warmup).titled("Warm-up"));
         let question = "What does it cost to compile, start and hold in memory?";
-        Section { id: "costs", question, answer: findings::costs(self.analysis), grids, ..Section::default() }
+        let answer = cold_start::advice(self.analysis).into_iter().chain(findings::costs(self.analysis)).collect();
+        let charts = Vec::from_iter(chart::tradeoffs(self.analysis)?.map(|chart| (chart, None)));
+        Ok(Section { id: "costs", question, answer, charts, grids })
     }
 
     fn method(&self) -> Section {

@@ -128,6 +128,9 @@ pub struct Plan {
     pub seed: u64,
     /// `None` if every round runs the code as it was given.
     pub layouts: Option<Layouts>,
+    /// If each round begins with cold starts, the test whose first result ends them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cold_test: Option<String>,
     /// The length that a timed batch aims at.
     #[serde(rename = "batch_micros", with = "durations::micros")]
     pub batch: Duration,

@@ -1,6 +1,7 @@
 //! What measuring yields: samples and failures.
 
 use std::fmt;
+use std::ops::Add;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -68,6 +69,16 @@ impl Span {
     /// The guest's own time: that in which it ran, or waited of its own accord.
     pub fn net(self) -> Duration {
         self.elapsed.saturating_sub(self.withheld.unwrap_or_default())
+    }
+}
+
+/// Two stretches, one after the other.
+impl Add for Span {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let withheld = self.withheld.into_iter().chain(other.withheld).reduce(Add::add);
+        Self { elapsed: self.elapsed + other.elapsed, withheld }
     }
 }
 

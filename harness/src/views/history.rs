@@ -1,8 +1,9 @@
 //! Each release against the one before it.
 
 use crate::analysis::{Analysis, Basis, CellResult, DEFAULT_MARGIN, Verdict};
+use crate::measure::Measure;
 use crate::quantity::{Estimate, Ratio};
-use crate::table::{Builder, Table};
+use crate::table::{Builder, Table, Value};
 use crate::words::group_by;
 
 /// A release on one variant.
@@ -16,11 +17,17 @@ pub(crate) struct Step<'a> {
     pub largest: Option<(&'a str, Ratio)>,
 }
 
-/// The releases of each runtime, mode and variant, from old to new.
-pub(crate) fn lines(analysis: &Analysis) -> Vec<Vec<Step<'_>>> {
+/// The releases of each runtime, mode and variant, from old to new, with their steps in `measure`.
+pub(crate) fn lines(analysis: &Analysis, measure: Measure) -> Vec<Vec<Step<'_>>> {
     let cells = analysis.releases().into_iter().flat_map(|release| release.cells);
     let lines = group_by(cells, |it| (&it.cell.runtime, &it.cell.mode, &it.cell.variant));
-    lines.into_iter().map(|(_, cells)| steps(analysis, &cells)).collect()
+    lines
+        .into_iter()
+        .map(|(_, cells)| match measure.stands_for_time() {
+            true => steps(analysis, &cells),
+            false => steps_in(measure, &cells),
+        })
+        .collect()
 }
 
 fn steps<'a>(analysis: &'a Analysis, cells: &[&'a CellResult]) -> Vec<Step<'a>> {
@@ -44,29 +51,52 @@ fn steps<'a>(analysis: &'a Analysis, cells: &[&'a CellResult]) -> Vec<Step<'a>> 
     cells.iter().enumerate().map(step).collect()
 }
 
+fn steps_in<'a>(measure: Measure, cells: &[&'a CellResult]) -> Vec<Step<'a>> {
+    let step = |(place, &cell): (usize, &&'a CellResult)| {
+        let before = cells[..place].iter().rfind(|cell| cell.overall(measure, Measure::Time).is_some());
+        let [change, wide] = [1, cells.len() - 1].map(|comparisons| cell.change_in(measure, before?, comparisons));
+        let verdict = change.zip(wide).map(|(usual, wide)| Verdict::of_intervals(usual, wide));
+        let is_doubtful = change.is_some() && before.is_some_and(|before| is_doubtful(before, cell));
+        Step { cell, change, verdict, is_doubtful, largest: None }
+    };
+    cells.iter().enumerate().map(step).collect()
+}
+
 /// Whether a change may come from how somebody other than the maker built one of the two.
 pub(super) fn is_doubtful(old: &CellResult, new: &CellResult) -> bool {
     old.cell.origin.third_party || new.cell.origin.third_party
 }
 
-pub(super) fn table(analysis: &Analysis) -> Table {
-    let steps: Vec<Step> = lines(analysis).into_iter().flatten().collect();
+pub(super) fn table(analysis: &Analysis, measure: Measure) -> Table {
+    let steps: Vec<Step> = lines(analysis, measure).into_iter().flatten().collect();
     let cells: Vec<&CellResult> = steps.iter().map(|step| step.cell).collect();
     let meaning = "Change is in time, against the release before. `faster` and `slower` mark real steps: they allow for the \
                    number of releases, and a test's step for the number of tests. `same` is within 2%.";
-    Builder::new(analysis.title("Slowdown by release"), &steps)
+    let is_time = measure.stands_for_time();
+    let (title, meaning) = match is_time {
+        true => (analysis.title("Slowdown by release"), meaning.to_owned()),
+        false => (
+            format!("{measure} by release (lower is better): {}", analysis.workload()),
+            format!("Change is in {measure}, against the release before. A step allows for the number of releases."),
+        ),
+    };
+    let figure = |step: &Step| Some(Value::of(measure, step.cell.overall(measure, Measure::Time)?.value));
+    Builder::new(title, &steps)
         .cell(|step| step.cell)
-        .slowdown(|step| step.cell.slowdown)
+        .when(is_time, |table| table.slowdown(|step| step.cell.slowdown))
+        .when(!is_time, |table| {
+            table.shown(&measure.to_string(), figure).data("measure", |_| measure.to_string()).data("value", figure)
+        })
         .change(|step| step.change)
-        .shown("step", |step| step.verdict.map(|verdict| verdict.marked(step.is_doubtful)))
-        .data("step", |step| step.verdict.map(|verdict| verdict.to_string()))
+        .shown("step", |step| Some(step.verdict?.marked(measure, step.is_doubtful)))
+        .data("step", |step| Some(step.verdict?.in_words(measure)))
         .shown("largest test step", |step| step.largest.map(|(test, change)| format!("{test} {}", change.as_change())))
         .data("step_test", |step| Some(step.largest?.0))
         .data("step_test_change", |step| Some(step.largest?.1))
         .data("tests", |step| step.cell.counted())
         .both("status", |step| step.cell.status.to_string())
         .remarks(|step| step.cell)
-        .notes([meaning.to_owned()])
+        .notes([meaning])
         .notes(analysis.notes(&cells))
         .finish()
 }

@@ -1,5 +1,6 @@
 //! The questions that a run answers, each as a table.
 
+pub(crate) mod cold_start;
 mod columns;
 pub(crate) mod history;
 mod measures;
@@ -28,7 +29,7 @@ pub enum View {
     Tests,
     /// Each cell's slowdown by family of tests
     Families,
-    /// Compile time, size, start-up and memory
+    /// Cold start, compile time, sizes, start-up and memory
     Costs,
     /// Every measure of each cell and test, in its own unit
     Measures,
@@ -66,7 +67,7 @@ impl Analysis {
             View::Best => study::best(self, published),
             View::Ranking => study::ranking(self, published),
             View::Features => study::features(self, published),
-            View::History => history::table(self),
+            View::History => history::table(self, Measure::Time),
         };
         self.annotated(table, view, published)
     }
@@ -81,7 +82,11 @@ impl Analysis {
             }
             View::Cells => measures::by_cell(self, &measures),
             View::Tests => measures::by_test(self, &measures),
-            _ => bail!("that view shows only the time: for other measures, use --view cells, tests or measures"),
+            View::History if measures.len() == 1 => history::table(self, measures[0]),
+            View::History => bail!("a history shows one measure at a time"),
+            _ => {
+                bail!("that view shows only the time: for other measures, use --view cells, tests, measures or history")
+            }
         };
         Ok(self.annotated(table, View::Measures, published))
     }

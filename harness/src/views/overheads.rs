@@ -14,22 +14,26 @@ fn measured(analysis: &Analysis) -> Vec<&CellResult> {
 
 pub(super) fn costs(analysis: &Analysis) -> Table {
     let cells = measured(analysis);
-    let [compile, size, startup, peak] = [Measure::Compile, Measure::CodeSize, Measure::Startup, Measure::Memory]
-        .map(|measure| move |cell: &&CellResult| cell.figure(measure));
-    let meaning = "Compile is the CPU time of compiling ahead of time, if this run did that, as `bench --measure \
-                   compile` always does. A runtime without that step compiles in its start-up or warm-up. Start-up \
-                   is the median over processes, and memory the highest peak.";
+    let [cold, compile, size, code_size, startup, peak] =
+        [Measure::Cold, Measure::Compile, Measure::Size, Measure::CodeSize, Measure::Startup, Measure::Memory]
+            .map(|measure| move |cell: &&CellResult| cell.figure(measure));
+    let meaning = "Start-up lasts until a guest is ready, so it includes compiling on some runtimes and not on others. \
+                   `cold` means the same on all, and `bench --measure cold` takes it. Memory is the highest peak.";
     Builder::new(format!("Costs: {}", analysis.workload()), &cells)
         .cell(|cell| cell)
+        .shown("cold", cold)
         .shown("compile", compile)
-        .shown("size", size)
+        .shown("module", size)
+        .shown("machine code", code_size)
         .shown("start-up", startup)
         .shown("memory", peak)
         .data("compile_nanos", compile)
-        .data("compiled_bytes", size)
+        .data("compiled_bytes", code_size)
         .data("startup_nanos", startup)
         .data("peak_bytes", peak)
         .data("note", |cell| cell.caveats())
+        .data("module_bytes", size)
+        .data("cold_nanos", cold)
         .notes([meaning.to_owned()])
         .notes(CellResult::mark_notes(&cells))
         .finish()

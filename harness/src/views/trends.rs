@@ -2,6 +2,7 @@
 
 use super::history::{Step, is_doubtful, lines};
 use crate::analysis::{Analysis, CellResult, Verdict};
+use crate::measure::Measure;
 use crate::quantity::Estimate;
 use crate::table::{Builder, Table};
 use crate::words::group_by;
@@ -21,7 +22,7 @@ pub(crate) fn trends(analysis: &Analysis) -> Vec<Trend<'_>> {
     let fullest = |lines: Vec<_>| {
         lines.into_iter().rev().max_by_key(|steps: &Vec<Step>| steps.iter().filter(|it| has_place(it)).count())
     };
-    let by_runtime = group_by(lines(analysis), |steps| steps[0].cell.line_name());
+    let by_runtime = group_by(lines(analysis, Measure::Time), |steps| steps[0].cell.line_name());
     by_runtime.into_iter().filter_map(|(_, lines)| trend(fullest(lines)?)).collect()
 }
 
@@ -46,7 +47,7 @@ pub(crate) fn table(trends: &[Trend]) -> Table {
         .shown("runtime", |trend| trend.new.line_name())
         .facet("runtime", |trend| &*trend.new.cell.runtime)
         .change(|trend| Some(trend.change))
-        .shown("verdict", |trend| trend.verdict.marked(trend.is_doubtful))
+        .shown("verdict", |trend| trend.verdict.marked(Measure::Time, trend.is_doubtful))
         .shown("from", |trend| version(trend.old))
         .shown("to", |trend| version(trend.new))
         .shown("variant", |trend| trend.new.variant())

@@ -5,7 +5,8 @@ use wasmgauge_harness::{View, merge};
 use crate::simulation::Simulation;
 use crate::{analyse, columns, pick, records};
 
-const GATE: Options = Options { margin: 0.02, fail_over: Some(0.05), allow_different_results: false };
+const GATE: Options =
+    Options { margin: 0.02, fail_over: Some(0.05), other_limits: Vec::new(), allow_different_results: false };
 
 fn judge(old: &Run, new: &Run) -> anyhow::Result<(Vec<String>, bool, String)> {
     let (old, new) = (analyse(old), analyse(new));

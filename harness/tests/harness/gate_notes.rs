@@ -7,7 +7,8 @@ use wasmgauge_harness::run::{Failure, FailureKind, FailureScope, Problem, Run, S
 use crate::simulation::Simulation;
 use crate::{analyse, pick};
 
-pub const GATE: Options = Options { margin: 0.02, fail_over: Some(0.05), allow_different_results: false };
+pub const GATE: Options =
+    Options { margin: 0.02, fail_over: Some(0.05), other_limits: Vec::new(), allow_different_results: false };
 
 /// Makes native fail `test`, after which no other cell gets a turn at it, and so has no failure of its own.
 pub fn fail_natively(run: &mut Run, test: &str, message: &str) {

@@ -7,7 +7,8 @@ use crate::gate_notes::{GATE, judge};
 use crate::simulation::Simulation;
 use crate::{analyse, sentences};
 
-const ALLOWING: Options = Options { allow_different_results: true, ..GATE };
+const ALLOWING: Options =
+    Options { margin: 0.02, fail_over: Some(0.05), other_limits: Vec::new(), allow_different_results: true };
 
 /// A run of the whole of a suite, whose tests all answer `same`.
 fn answering(tests: usize) -> Run {

@@ -2,6 +2,7 @@
 
 mod answers;
 mod causes;
+mod cold;
 mod comparing;
 mod damage;
 mod freedom;

@@ -85,7 +85,8 @@ fn no_sentence_names_a_winner_or_a_step_that_the_tables_call_a_tie() {
 #[test]
 fn a_step_between_builds_that_are_not_the_makers_is_not_drawn_or_told_as_real() {
     let mut run = Simulation::of(&[("a 2025 v", 3.0), ("a 2026 v", 2.0)]).run(1);
-    let chart = |run: &Run| report::history_chart(&analyse(run)).unwrap().unwrap().svg;
+    let chart =
+        |run: &Run| report::history_chart(&analyse(run), wasmgauge_harness::Measure::Time).unwrap().unwrap().svg;
     assert!(chart(&run).contains("class=\"strong\"") && answers(&page(&run)).contains("a got faster"));
     run.manifest.cells[2].origin.third_party = true;
     assert!(!chart(&run).contains("class=\"strong\"") && chart(&run).contains("stroke-dasharray"));
@@ -125,7 +126,7 @@ fn a_comparisons_page_opens_with_its_gate_and_its_verdicts() {
         &analysis,
         "x",
         "y",
-        Options { margin: 0.02, fail_over: Some(0.05), allow_different_results: false },
+        Options { margin: 0.02, fail_over: Some(0.05), other_limits: Vec::new(), allow_different_results: false },
     )
     .unwrap();
     let said = answers(&report::comparison_html(&comparison).unwrap());

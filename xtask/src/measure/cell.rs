@@ -7,6 +7,7 @@ use std::time::Duration;
 use wasmgauge_harness::run::Role;
 use wasmgauge_harness::{Amount, Measure};
 
+use super::cold::ColdStart;
 use super::counting::BuildCounts;
 use crate::precompile::Launch;
 use crate::support::cache::Cache;
@@ -27,6 +28,10 @@ pub struct ReadyCell {
     pub launches: Vec<Launch>,
     /// The same command for each further layout of its code.
     pub other_layouts: Arc<[Launch]>,
+    /// `None` unless the run takes cold starts.
+    pub cold_start: Option<Arc<ColdStart>>,
+    /// Whether its peak memory is wanted in every round, even where that takes a process of its own.
+    pub samples_memory: bool,
     /// The command that runs a module which does nothing, to show the start-up time.
     pub empty_launch: Launch,
     /// Whether its runtime compiles in tiers while the guest runs.

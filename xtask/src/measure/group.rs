@@ -16,8 +16,8 @@ use super::member::Member;
 use super::probe::TICK;
 use super::sample_writer::{BlockId, SampleWriter};
 use super::sampler::{Placement, Sampler, Turn, WarmUp};
-use super::schedule;
 use super::waiting::CoreMonitor;
+use super::{cold, schedule};
 use crate::platform;
 use crate::support::progress::{self, Meter};
 
@@ -41,7 +41,20 @@ pub struct GroupRound<'a> {
     pub round: u32,
     /// Each in its layout of this round. Native is the first, if there is one.
     pub cells: Vec<Cow<'a, ReadyCell>>,
+    /// Those whose cold starts the round begins with.
+    pub cold_cells: Vec<&'a ReadyCell>,
     pub blocks: Vec<PlannedBlock<'a>>,
+}
+
+impl GroupRound<'_> {
+    /// Roughly how long it will take.
+    pub fn expected_time(&self) -> Duration {
+        self.expected_time_of_cold_starts() + self.blocks.iter().map(|block| block.expected_time).sum::<Duration>()
+    }
+
+    fn expected_time_of_cold_starts(&self) -> Duration {
+        self.cold_cells.iter().map(|cell| cold::expected_time(cell)).sum()
+    }
 }
 
 pub struct PlannedBlock<'a> {
@@ -74,6 +87,13 @@ impl<'a, 'worker> Group<'a, 'worker> {
         monitor: &'a mut CoreMonitor<'worker>,
         core: &'a mut Option<usize>,
     ) -> Result<()> {
+        let RunContext { manifest, sampler, writer, .. } = context;
+        if let Some(sampler) = sampler.cold().filter(|_| !work.cold_cells.is_empty()) {
+            let mut rng = schedule::rng(manifest.plan.seed, &format!("cold starts {}", work.round));
+            let cells = Vec::from_iter(work.cold_cells.iter().copied().filter(|it| !writer.has_failed_cold(&it.id)));
+            cold::measure_round(work.round, &cells, (sampler, writer, &manifest.parameters), monitor, &mut rng)?;
+            context.progress.advance(work.expected_time_of_cold_starts());
+        }
         let members = work.cells.iter().map(|cell| Member::new(cell, context.sampler, context.writer)).collect();
         let mut group =
             Self { context, blocks: &work.blocks, members, open_blocks: VecDeque::new(), prepared: 0, monitor, core };

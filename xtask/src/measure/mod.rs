@@ -11,6 +11,7 @@
 //! - [`round_loop`] hands each round of each group to a core.
 //! - `group` has its members take turns, and `member` keeps one cell's guest alive.
 //! - A [`sampler::Sampler`] knows how one kind of experiment starts a guest, checks a test and takes a turn.
+//! - [`cold`] begins a round with cold starts, if they are asked for.
 //! - [`sample_writer`] stores the blocks, and knows which ones a resumed run has already.
 //!
 //! Two instruments guard each sample. [`probe`] sees a neighbour on the same physical core, which `waiting` then waits
@@ -20,6 +21,7 @@
 
 pub mod batch;
 pub mod cell;
+pub mod cold;
 pub mod counting;
 mod expected;
 mod group;

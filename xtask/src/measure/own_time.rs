@@ -18,8 +18,12 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use wasmgauge_harness::run::Span;
 
+use super::batch::check_clock;
+use super::counting::reported_numbers;
+use super::probe::TICK;
 use crate::platform::{self, Ending, SchedulerTimes};
 
 /// A guest that was off the core for less than one part in this many of its time is taken not to have waited.
@@ -190,4 +194,15 @@ impl Moment {
     fn off_core_since(self, earlier: Self) -> Duration {
         self.at.saturating_duration_since(earlier.at).saturating_sub(self.cpu.saturating_sub(earlier.cpu))
     }
+}
+
+/// The part of `process` that was timed inside it. Injected code or our host prints it on standard error,
+/// as a line `@wg NAME NANOS`.
+pub fn timed_part(name: &str, err: &str, process: Span) -> Result<Option<Span>> {
+    let Some(elapsed) = reported_numbers(name, err).last().map(Duration::from_nanos) else { return Ok(None) };
+    check_clock(elapsed, process.elapsed)?;
+    // Nothing tells when in the process others had the core, so the part is taken to have lost its fair share. But
+    // the scheduler hands the core out in slices of about a tick, so a shorter part cannot have lost any.
+    let share = if elapsed > TICK { elapsed.div_duration_f64(process.elapsed) } else { 0.0 };
+    Ok(Some(Span { elapsed, withheld: process.withheld.map(|withheld| withheld.mul_f64(share)) }))
 }

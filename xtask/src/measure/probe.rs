@@ -47,22 +47,35 @@ pub struct ProbeLog<'a> {
     /// Every reading also helps to find the idle value.
     probe: Option<(&'a dyn Probe, &'a IdleValue)>,
     readings: Vec<Reading>,
+    /// Whether one sample spans several pieces of work, so that the beginning of each forgets nothing.
+    is_spanning: bool,
 }
 
 impl<'a> ProbeLog<'a> {
     pub fn new(probe: &'a dyn Probe, idle: &'a IdleValue) -> Self {
-        Self { probe: Some((probe, idle)), readings: Vec::new() }
+        Self { probe: Some((probe, idle)), ..Self::off() }
     }
 
     /// A log that reads nothing, for work that is no sample.
     pub fn off() -> Self {
-        Self { probe: None, readings: Vec::new() }
+        Self { probe: None, readings: Vec::new(), is_spanning: false }
     }
 
     /// Forgets the earlier readings, and takes the one before the timed work.
     pub fn begin(&mut self) {
-        self.clear();
+        if !self.is_spanning {
+            self.clear();
+        }
         self.read();
+    }
+
+    /// Begins one sample that spans all of `work`, whatever that begins by itself.
+    pub fn spanning<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.begin();
+        self.is_spanning = true;
+        let result = work(self);
+        self.is_spanning = false;
+        result
     }
 
     /// Takes one reading.

@@ -37,7 +37,8 @@ pub struct Connection {
     group: Option<ProcessGroup>,
     child: Child,
     command: CommandLine,
-    commands: ChildStdin,
+    /// `None` once the guest has been told to end.
+    commands: Option<ChildStdin>,
     replies: BufReader<ChildStdout>,
     stderr: File,
     /// The end of what the runtime printed besides the protocol, kept for error messages.
@@ -54,8 +55,8 @@ pub struct Connection {
     pub memory_bytes: u64,
     /// By the word that names a test.
     usage: HashMap<String, Usage>,
-    /// The guest's own time from starting its process until it was ready.
-    pub startup: Duration,
+    /// From starting its process until it was ready.
+    pub startup: Span,
     _home: tempfile::TempDir,
 }
 
@@ -90,11 +91,16 @@ struct Answer {
 impl Connection {
     /// Starts the guest on the calling thread's core, and waits until it is ready.
     pub fn start(launch: &Launch, limits: Limits) -> Result<Self> {
-        let started = until_unsuspended(|| Self::try_start(launch, limits), Self::was_suspended);
+        Self::start_probed(launch, limits, &mut ProbeLog::off())
+    }
+
+    /// The same, and reads the probe meanwhile.
+    pub fn start_probed(launch: &Launch, limits: Limits, probe: &mut ProbeLog) -> Result<Self> {
+        let started = until_unsuspended(|| Self::try_start(launch, limits, probe), Self::was_suspended);
         Ok(Fault::catch(started)?.map_err(|fault| fault.of(&launch.shown()))?)
     }
 
-    fn try_start(launch: &Launch, limits: Limits) -> Result<Self> {
+    fn try_start(launch: &Launch, limits: Limits, probe: &mut ProbeLog) -> Result<Self> {
         let home = limits.cache.scratch()?;
         let (command, stderr) = (launch.command(home.path())?, tempfile::tempfile_in(home.path())?);
         let mut process = command.to_command(home.path());
@@ -104,7 +110,7 @@ impl Connection {
         meter.include(&[child.id()]);
         let mut guest = Self {
             group: Some(group),
-            commands: child.stdin.take().context("its input is a pipe")?,
+            commands: child.stdin.take(),
             replies: BufReader::new(child.stdout.take().context("its output is a pipe")?),
             pids: vec![child.id()],
             child,
@@ -117,17 +123,17 @@ impl Connection {
             deadline: Deadline::after(limits.timeout),
             memory_bytes: 0,
             usage: HashMap::new(),
-            startup: Duration::ZERO,
+            startup: Span::default(),
             _home: home,
         };
         guest.feed(&launch.inputs)?;
-        let greeting = guest.reply(&mut ProbeLog::off())?;
+        let greeting = guest.reply(probe)?;
         let elapsed = since.elapsed();
         let unknown = || format!("began with `{greeting:.60}`, and this release speaks the protocol `ready {VERSION}`");
         ensure!(greeting.strip_prefix("ready ") == Some(VERSION), Fault::new(Crash, unknown()));
         guest.pids = platform::family(guest.child.id());
         guest.meter.include(&guest.pids);
-        guest.startup = guest.meter.end(elapsed).net();
+        guest.startup = guest.meter.end(elapsed);
         // Waiting while it started says nothing of its tests.
         guest.meter.has_waited = false;
         Ok(guest)
@@ -135,10 +141,8 @@ impl Connection {
 
     /// Sends files from a thread, since a guest that hangs would never take them. The thread ends with the guest.
     fn feed(&self, inputs: &[Snapshot]) -> Result<()> {
-        if inputs.is_empty() {
-            return Ok(());
-        }
-        let (inputs, mut pipe) = (inputs.to_vec(), File::from(self.commands.as_fd().try_clone_to_owned()?));
+        let Some(commands) = self.commands.as_ref().filter(|_| !inputs.is_empty()) else { return Ok(()) };
+        let (inputs, mut pipe) = (inputs.to_vec(), File::from(commands.as_fd().try_clone_to_owned()?));
         let send = move || inputs.iter().try_for_each(|file| pipe.write_all(&std::fs::read(&file.path)?));
         std::thread::Builder::new().spawn(send).context("the machine cannot start another thread").map(drop)
     }
@@ -226,7 +230,7 @@ impl Connection {
         let mut answer = Answer::default();
         self.deadline = Deadline::after(self.timeout);
         // Writing fails if the guest has died. Reading its reply then finds that out, and gives the better message.
-        self.commands.write_all(format!("{command}\n").as_bytes()).ok();
+        self.commands.as_mut().and_then(|pipe| pipe.write_all(format!("{command}\n").as_bytes()).ok());
         loop {
             let reply = self.reply(probe)?;
             let garbled = || Fault::new(Output, format!("sent the garbled reply `{reply:.60}`"));
@@ -325,6 +329,13 @@ impl Connection {
         let mut bytes = vec![0; self.stderr.metadata()?.len() as usize];
         self.stderr.read_exact_at(&mut bytes, 0)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Ends the guest's input, and returns its standard error once it has exited.
+    pub fn end(mut self) -> Result<String> {
+        self.commands = None;
+        self.status();
+        self.standard_error()
     }
 
     /// Whether the guest has ever spent most of a batch waiting of its own accord.

@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use wasmgauge_harness::run::{Manifest, Test};
 
 use super::cell::ReadyCell;
-use super::counting;
 use super::group::{Group, GroupRound, PlannedBlock, RunContext};
 use super::idle::IdleValue;
 use super::probe::Probe;
@@ -16,6 +15,7 @@ use super::sample_writer::{BlockId, SampleWriter};
 use super::sampler::{Placement, Sampler};
 use super::schedule;
 use super::waiting::CoreMonitor;
+use super::{cold, counting};
 use crate::platform;
 use crate::support::parallel;
 use crate::support::progress::{self, Meter};
@@ -44,7 +44,7 @@ impl<'a> RoundLoop<'a> {
         }
         let work = self.remaining_work();
         let workers = (self.manifest.host.cores as usize).min(work.len()).max(1);
-        let total: Duration = work.iter().flat_map(|it| &it.blocks).map(|block| block.expected_time).sum();
+        let total: Duration = work.iter().map(GroupRound::expected_time).sum();
         if self.manifest.plan.looks.is_empty() {
             let (cells, tests, estimate) = (self.cells.len(), self.manifest.tests.len(), total / workers as u32);
             progress::say(&format!("measuring {cells} cells on {tests} tests, about {}", progress::roughly(estimate)));
@@ -100,7 +100,12 @@ impl<'a> RoundLoop<'a> {
                 ids.retain(|&id| id.test.rounds.contains(&round) && !self.writer.is_stored(id));
                 if !ids.is_empty() {
                     let blocks = ids.into_iter().map(|id| self.plan_block(id, &cells)).collect();
-                    work.push(GroupRound { round, cells: cells.iter().map(|it| it.in_round(round)).collect(), blocks });
+                    let lacks_cold =
+                        |it: &&ReadyCell| it.cold_start.is_some() && !self.writer.has_cold_starts(&it.id, round);
+                    let cold_cells =
+                        cells.iter().copied().filter(|_| plan.cold_test.is_some()).filter(lacks_cold).collect();
+                    let cells = cells.iter().map(|it| it.in_round(round)).collect();
+                    work.push(GroupRound { round, cells, cold_cells, blocks });
                 }
             }
         }
@@ -130,7 +135,8 @@ pub fn expected_time(manifest: &Manifest, cells: &[ReadyCell], sampler: &dyn Sam
             |cell: &ReadyCell| sampler.expected_time(cell, index) * if cell.jit { of_jits } else { of_others } as u32;
         cells.iter().map(of_cell).sum::<Duration>()
     };
-    tests.iter().enumerate().map(of_test).sum::<Duration>() / host.cores.max(1)
+    let of_cold_starts = plan.rounds * cells.iter().map(cold::expected_time).sum::<Duration>();
+    (of_cold_starts + tests.iter().enumerate().map(of_test).sum::<Duration>()) / host.cores.max(1)
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

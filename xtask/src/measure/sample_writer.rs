@@ -1,11 +1,11 @@
 //! Writes a run's samples and failures, and knows what the run has stored so far. A resumed run measures the rest.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
 use wasmgauge_harness::run::{Block, Count, Failure, FailureScope, Manifest, ModuleSample, Run, Sample, Test, Writer};
-use wasmgauge_harness::{Amount, Measure, Ratio};
+use wasmgauge_harness::{Amount, Measure, Ratio, Warning};
 
 use super::cell::ReadyCell;
 use crate::support::fault::Fault;
@@ -19,6 +19,8 @@ pub struct SampleWriter {
     stored_figures: HashSet<(String, Measure)>,
     /// The cell, the test and the measure of each count that was stored before these rounds began.
     stored_counts: HashSet<(String, String, Measure)>,
+    /// The cell and the round of each cold start that was stored before these rounds began.
+    stored_cold_starts: HashSet<(String, Option<u32>)>,
     failed: Mutex<Failed>,
 }
 
@@ -26,6 +28,8 @@ pub struct SampleWriter {
 struct Failed {
     /// What each cell has lost of each test. A test that is lost for the run is not tried again.
     lost: HashMap<(String, String), Lost>,
+    /// Why a cold start failed, by the cell's id. It is not tried again.
+    cold_starts: BTreeMap<String, String>,
     /// The warnings that the user has seen.
     told: HashSet<String>,
 }
@@ -55,9 +59,9 @@ impl SampleWriter {
         // A failure that cost only a round is forgotten, so a resumed run gives its test a fresh chance.
         let lasting = stored.failures.iter().filter(|it| it.scope == FailureScope::Run);
         let lost = lasting.map(|it| ((it.cell.clone(), it.test.clone()), Lost::Run)).collect();
-        let failed = Mutex::new(Failed { lost, told: HashSet::new() });
-        let (stored_blocks, stored_figures, stored_counts) = Default::default();
-        let mut this = Self { writer, stored_blocks, stored_figures, stored_counts, failed };
+        let failed = Mutex::new(Failed { lost, ..Failed::default() });
+        let (stored_blocks, stored_figures, stored_counts, stored_cold_starts) = Default::default();
+        let mut this = Self { writer, stored_blocks, stored_figures, stored_counts, stored_cold_starts, failed };
         this.note_stored(stored);
         this
     }
@@ -69,6 +73,8 @@ impl SampleWriter {
         self.stored_figures =
             stored.module_samples.iter().map(|it| (it.sample.cell.clone(), it.sample.measure)).collect();
         self.stored_counts = stored.counts.iter().map(of_count).collect();
+        let cold_starts = stored.module_samples.iter().filter(|it| it.sample.measure == Measure::Cold);
+        self.stored_cold_starts = cold_starts.map(|it| (it.sample.cell.clone(), it.round)).collect();
     }
 
     /// Marks the run as finished, which is the last thing written to it.
@@ -119,6 +125,34 @@ impl SampleWriter {
     pub(super) fn figures(&self, round: Option<u32>, cell: &str, figures: Vec<(Measure, Amount)>) -> Result<()> {
         let sample = |(measure, amount)| ModuleSample { round, sample: Sample::new(cell, measure, amount) };
         self.writer.module_samples(&figures.into_iter().map(sample).collect::<Vec<_>>())
+    }
+
+    pub(super) fn has_cold_starts(&self, cell: &str, round: u32) -> bool {
+        self.stored_cold_starts.contains(&(cell.to_owned(), Some(round)))
+    }
+
+    /// Stores the cold starts of one cell in one round.
+    pub(super) fn cold_starts(&self, round: u32, samples: Vec<Sample>) -> Result<()> {
+        let in_round = |sample| ModuleSample { round: Some(round), sample };
+        self.writer.module_samples(&samples.into_iter().map(in_round).collect::<Vec<_>>())
+    }
+
+    pub(super) fn cold_start_failed(&self, cell: &str, fault: &Fault) {
+        self.failed().cold_starts.entry(cell.to_owned()).or_insert_with(|| scrub::for_run(&fault.message));
+    }
+
+    pub(super) fn has_failed_cold(&self, cell: &str) -> bool {
+        self.failed().cold_starts.contains_key(cell)
+    }
+
+    /// A warning for each cell whose cold start failed.
+    pub fn failed_cold_starts(&self) -> Vec<Warning> {
+        self.failed()
+            .cold_starts
+            .clone()
+            .into_iter()
+            .map(|(cell, why)| Warning::ColdStartFailed { cell, why })
+            .collect()
     }
 
     /// Stores a failure, and tells the user at once if it is the cell's first. A fault that may pass costs only this

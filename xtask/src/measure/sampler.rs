@@ -6,12 +6,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use wasmgauge_harness::run::{Answers, Test, Timing};
+use wasmgauge_harness::run::{Answers, Span, Test, Timing};
 use wasmgauge_harness::{Amount, Measure, Warning};
 
 use super::batch::Batch;
-use super::cell::ReadyCell;
+use super::cell::{Limits, ReadyCell};
 use super::probe::ProbeLog;
+use crate::precompile::Launch;
 use crate::support::fault::Fault;
 
 /// One way of taking samples. Making one runs its *preflight*: a trial of each test, which gives no sample.
@@ -51,6 +52,11 @@ pub trait Sampler: Send + Sync {
         None
     }
 
+    /// How it takes a cold start, if it can.
+    fn cold(&self) -> Option<&dyn ColdSampler> {
+        None
+    }
+
     /// Whether a sample is of warm code in a process that lives on, and not of a whole process.
     fn is_warm(&self) -> bool {
         false
@@ -63,6 +69,31 @@ pub trait Sampler: Send + Sync {
 
     /// Starts a cell's guest for one round, on the calling thread's core.
     fn start<'s>(&'s self, cell: &'s ReadyCell) -> Result<Box<dyn Guest + 's>>;
+}
+
+/// What a cold start asks of a kind of experiment.
+pub trait ColdSampler {
+    /// The test whose first result ends a cold start, if any works.
+    fn test(&self) -> Option<usize>;
+
+    fn limits(&self) -> Limits<'_>;
+
+    /// Starts a new process of `cell` with `launch`, and checks the first result that it gives.
+    fn first_result(&self, cell: &ReadyCell, launch: &Launch, probe: &mut ProbeLog) -> Result<FirstResult>;
+
+    /// Times a process of the empty module in the same way.
+    fn empty_start(&self, launch: &Launch, probe: &mut ProbeLog) -> Result<Span>;
+}
+
+/// What a new process showed up to its first result.
+pub struct FirstResult {
+    pub process: Span,
+    /// The first call, or a command's `_start`, if that was timed.
+    pub call: Option<Span>,
+    /// Whether the guest sets itself up before that call, and then says that it is ready.
+    pub has_set_up: bool,
+    /// Our hosts tell the times of their phases there.
+    pub standard_error: String,
 }
 
 /// One cell in one round.

@@ -17,7 +17,7 @@ use crate::measure::counting::{BuildCounts, neighbours};
 use crate::measure::samplers::command::Program;
 use crate::measure::samplers::lockstep::{self, SelectedTest};
 use crate::module::Module;
-use crate::precompile::{Compiling, Launch, ReadyRelease};
+use crate::precompile::{Launch, ReadyRelease};
 use crate::rewrite::Addition;
 use crate::support::cache::Slot;
 use crate::support::fault::Fault;
@@ -190,7 +190,7 @@ impl<'a> Counter<'a> {
             return Err(Fault::new(FailureKind::NotTried, format!("cannot run, since {reason}")).into());
         }
         let linked = copy.addition.apply(copy.module, self.limits.cache)?;
-        let mut launch = runner.compile(&linked, "", Compiling::IfNotCached)?.launch;
+        let mut launch = runner.compile(&linked, "")?.launch;
         launch.inputs.clone_from(&copy.inputs);
         Ok(launch)
     }

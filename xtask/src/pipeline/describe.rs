@@ -27,7 +27,8 @@ pub fn manifest(
 ) -> Result<Manifest> {
     let placement = sampler.placement();
     let groups = schedule::groups(&prepared.cells, planned.sampling.shard, placement);
-    let plan = run::Plan { groups, ..plan };
+    let cold_test = sampler.cold().filter(|_| planned.takes_cold_starts()).and_then(|it| it.test());
+    let plan = run::Plan { groups, cold_test: cold_test.map(|test| sampler.tests()[test].name.clone()), ..plan };
     let (mut tests, parameters) = (sampler.tests().to_vec(), Parameters::default());
     schedule::assign_rounds(&mut tests, plan.rounds, parameters.long_test);
 

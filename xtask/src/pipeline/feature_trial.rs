@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::workload::CellVariant;
 use crate::measure::cell::Limits;
 use crate::module::ValidModule;
-use crate::precompile::{Compiling, ReadyRelease};
+use crate::precompile::ReadyRelease;
 use crate::rewrite::outline::Outline;
 use crate::rewrite::{Addition, Entry, Purpose, component};
 use crate::support::assets;
@@ -36,7 +36,7 @@ fn run(release: &ReadyRelease, text: &str, limits: Limits) -> Result<()> {
         let addition = Addition::new(&Outline::read(&valid.bytes)?, Entry::Timed, &BTreeMap::new(), Purpose::Timing)?;
         addition.apply(&valid.as_file(None, limits.cache)?, limits.cache)?
     };
-    let (launch, home) = (release.compile(&module, "", Compiling::IfNotCached)?.launch, limits.cache.scratch()?);
+    let (launch, home) = (release.compile(&module, "")?.launch, limits.cache.scratch()?);
     launch.command(home.path())?.run(RunOptions::new(limits.timeout, home.path())).map(drop)
 }
 

@@ -91,6 +91,7 @@ impl Measuring<'_> {
     pub fn finish(mut self) -> Result<()> {
         let rounds = self.manifest.plan.rounds;
         self.manifest.cells.iter_mut().for_each(|cell| cell.layouts = cell.layouts.map(|most| most.min(rounds)));
+        self.manifest.warnings.extend(self.writer.failed_cold_starts());
         let stage_seconds = self.stopwatch.take_onto(&self.manifest.stage_seconds);
         self.writer.finish(&Manifest { stage_seconds, finished: true, ..self.manifest })
     }

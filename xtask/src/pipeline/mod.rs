@@ -10,6 +10,7 @@ mod layouts;
 mod measuring;
 mod prepare;
 mod resources;
+mod sizes;
 mod stopwatch;
 mod trial;
 mod workload;

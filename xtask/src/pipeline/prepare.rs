@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use wasmgauge_harness::Warning;
@@ -14,6 +13,7 @@ use super::cells;
 use super::counter::Counter;
 use super::layouts::{LayoutMaker, MovableCode};
 use super::resources::Resources;
+use super::sizes::{self, Wanted};
 use super::stopwatch::Stopwatch;
 use super::trial::{PassedTrial, Trial};
 use super::workload::{Build, CellVariant, Workload};
@@ -22,10 +22,11 @@ use crate::catalog::runtime::ModuleTraits;
 use crate::fetch::Tool;
 use crate::fetch::install::InstalledRelease;
 use crate::measure::cell::{Limits, ReadyCell};
+use crate::measure::cold::{self, ColdStart};
 use crate::measure::counting::BuildCounts;
 use crate::module::Module;
 use crate::plan::PlannedRun;
-use crate::precompile::{Compiling, Launch, ReadyRelease};
+use crate::precompile::{Launch, ReadyRelease};
 use crate::support::fault::{CannotMeasure, Fault};
 use crate::support::{digest, parallel, scrub};
 
@@ -69,6 +70,7 @@ struct BuiltVariant<'a> {
     modules: Vec<Module>,
     digest: String,
     counts: Arc<BuildCounts>,
+    sizes: Vec<(Measure, Amount)>,
 }
 
 /// A cell as the manifest describes it. Unless it has a problem or a twin, also how to run it, and how to move its code.
@@ -114,10 +116,11 @@ pub fn prepare<'a>(
     let tried = stopwatch.time("precompile", || try_cells(&releases, &variants, &trial)).context(CannotMeasure)?;
     let is_runnable = |variant: &CellVariant| tried.iter().any(|it| it.variant == *variant && it.outcome.is_ok());
     let wanted = variants.iter().copied().filter(|variant| builds == Builds::All || is_runnable(variant));
-    let build_all = || parallel::map(wanted, |variant| build(workload, &builder, variant, &tried, limits));
+    let build_all =
+        || parallel::map(wanted, |variant| build(workload, &builder, variant, &tried, sizes_wanted(planned), limits));
     let built = stopwatch.time("build", build_all)?;
-    let compiling = if planned.times_compiling { Compiling::Anew } else { Compiling::IfNotCached };
-    let compile = || compile(&tried, &built, &trial, workload, compiling);
+    let empty_module = planned.takes_cold_starts().then(|| cold::empty_module(resources.cache)).transpose()?;
+    let compile = || compile(&tried, &built, &trial, workload, empty_module.as_ref());
     let compiled = stopwatch.time("precompile", compile).context(CannotMeasure)?;
 
     let any_ready = compiled.iter().any(|it| it.ready.is_some());
@@ -134,7 +137,8 @@ pub fn prepare<'a>(
         ready.extend(compiled.ready);
         cells.push(compiled.cell);
     }
-    for ReadyCell { variant, launches, .. } in &mut ready {
+    for ReadyCell { variant, launches, samples_memory, .. } in &mut ready {
+        *samples_memory = planned.takes(Measure::Memory);
         launches.iter_mut().for_each(|launch| workload.provide(variant, launch));
     }
     let toolchains = [("zig".to_owned(), builder.zig.version.clone())].into();
@@ -209,12 +213,24 @@ fn build<'a>(
     builder: &Builder,
     variant: CellVariant<'a>,
     tried: &[TriedCell],
+    compressed: Wanted,
     limits: Limits,
 ) -> Result<BuiltVariant<'a>> {
     let passed = tried.iter().filter(|it| it.variant == variant).filter_map(|it| Some(it.outcome.as_ref().ok()?.0));
     let counter = Counter::new(variant.name, &passed.collect::<Vec<_>>(), limits);
     let Build { modules, counts } = workload.build(builder, variant, &counter)?;
-    Ok(BuiltVariant { variant, digest: digest_of(&modules), modules, counts: Arc::new(counts) })
+    let sizes = sizes::of(&workload.shipped(variant, &modules)?, compressed, limits.cache).context(CannotMeasure)?;
+    Ok(BuiltVariant { variant, digest: digest_of(&modules), modules, counts: Arc::new(counts), sizes })
+}
+
+fn sizes_wanted(planned: &PlannedRun) -> Wanted {
+    if planned.takes(Measure::SizeGzip) || planned.takes(Measure::SizeBrotli) {
+        Wanted::ByName
+    } else if planned.gate.is_some() || planned.takes(Measure::Cold) {
+        Wanted::IfBearable
+    } else {
+        Wanted::IfCheap
+    }
 }
 
 fn digest_of(modules: &[Module]) -> String {
@@ -230,7 +246,7 @@ fn compile<'a>(
     built: &[BuiltVariant],
     trial: &Trial,
     workload: &dyn Workload,
-    compiling: Compiling,
+    empty_module: Option<&Module>,
 ) -> Result<Vec<CompiledCell<'a>>> {
     let build_of = |cell: &TriedCell| built.iter().find(|it| it.variant == cell.variant);
     parallel::map(tried.iter().enumerate(), |(place, this)| {
@@ -247,24 +263,26 @@ fn compile<'a>(
         if let Some(twin) = tried[..place].iter().find(is_twin) {
             return Ok(Cell { same_as: Some(twin.cell.id.clone()), ..cell }.into());
         }
-        let compiled = match trial.compile(release, &build.modules, &cell.variant, workload.has_driver(), compiling)? {
+        let compiled = match trial.compile(release, &build.modules, &cell.variant, workload.has_driver())? {
             Ok(compiled) => compiled,
             Err(problem) => return Ok(Cell { problem: Some(problem), ..cell }.into()),
         };
         let mode = release.installed.planned.mode;
-        let compile_time = compiled.iter().map(|it| it.compile_time).sum::<Option<Duration>>().map(Amount::from);
-        let in_bytes = |bytes: u64| Amount(bytes as f64);
-        let figures = [
-            (Measure::Size, Some(in_bytes(workload.size(build.variant, &build.modules)?))),
-            (Measure::CodeSize, compiled.iter().map(|it| it.bytes).sum::<Option<u64>>().map(in_bytes)),
-            (Measure::Compile, compile_time),
-        ];
+        let code_size = compiled.iter().map(|it| it.bytes).sum::<Option<u64>>();
+        let code_size = code_size.map(|bytes| (Measure::CodeSize, Amount(bytes as f64)));
+        let cold_start = |empty: &Module| {
+            let mut of_module = release.recipe(&build.modules[0]);
+            workload.provide(&cell.variant, &mut of_module.run);
+            Arc::new(ColdStart { of_module, of_empty: release.recipe(empty), compile_time: compiled[0].compile_time })
+        };
         let ready = ReadyCell {
             id: cell.id.clone(),
             role: cell.role,
             runtime: cell.runtime.clone(),
             variant: cell.variant.clone(),
-            figures: figures.into_iter().filter_map(|(measure, amount)| Some((measure, amount?))).collect(),
+            figures: build.sizes.iter().copied().chain(code_size).collect(),
+            cold_start: empty_module.map(cold_start),
+            samples_memory: false,
             counts: build.counts.clone(),
             launches: compiled.iter().map(|it| it.launch.clone()).collect(),
             other_layouts: Arc::default(),

@@ -19,7 +19,7 @@ use crate::catalog::suite::SuiteDefinition;
 use crate::measure::cell::Limits;
 use crate::measure::screen::{self, Calibration, Screening};
 use crate::module::Module;
-use crate::precompile::{CompiledModule, Compiling, Launch, ReadyRelease};
+use crate::precompile::{CompiledModule, Launch, ReadyRelease};
 use crate::support::fault::Fault;
 use crate::support::{parallel, progress};
 
@@ -104,7 +104,7 @@ impl<'a> Trial<'a> {
     }
 
     fn try_module(&self, release: &ReadyRelease, module: &Module) -> Result<(Launch, Screening)> {
-        match Fault::catch(release.compile(module, "", Compiling::IfNotCached))? {
+        match Fault::catch(release.compile(module, ""))? {
             Ok(CompiledModule { launch, .. }) => {
                 self.screen(release, &launch, &self.sources.tests).map(|screening| (launch, screening))
             }
@@ -124,12 +124,11 @@ impl<'a> Trial<'a> {
         modules: &[Module],
         variant: &str,
         have_driver: bool,
-        compiling: Compiling,
     ) -> Result<Result<Vec<CompiledModule>, Problem>> {
         let one_step_for_all =
             (modules.len() > 1).then(|| progress::step(&format!("precompiling {variant} with {}", release.name())));
         let label = if one_step_for_all.is_some() { "" } else { variant };
-        let compiled = match Fault::catch(parallel::map(modules, |module| release.compile(module, label, compiling)))? {
+        let compiled = match Fault::catch(parallel::map(modules, |module| release.compile(module, label)))? {
             Ok(compiled) => compiled,
             Err(fault) => return Ok(Err(problem(Status::Failed, &format!("{}: {fault}", release.name())))),
         };

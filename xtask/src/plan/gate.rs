@@ -43,8 +43,8 @@ impl PlannedGate {
 
     pub fn comparison<'a>(&self, analysis: &'a Analysis) -> Result<Comparison<'a>> {
         match &self.sides {
-            Sides::Builds([base, head]) => compare::variants(analysis, base, head, self.options),
-            Sides::Releases([base, head]) => compare::within(analysis, base, head, self.options),
+            Sides::Builds([base, head]) => compare::variants(analysis, base, head, self.options.clone()),
+            Sides::Releases([base, head]) => compare::within(analysis, base, head, self.options.clone()),
         }
     }
 }

@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use wasmgauge_harness::Measure;
 use wasmgauge_harness::run::{self, Layouts, Method, Shard};
 
 pub use releases::PlannedRelease;
@@ -43,8 +44,6 @@ pub struct PlannedRun<'a> {
     pub wait: Duration,
     /// The stack that every process is to have, if not the usual one.
     pub stack_mib: Option<u64>,
-    /// Whether to compile each module anew, so that the run has a sample of that time.
-    pub times_compiling: bool,
     /// The gate that decides when to stop, if there is one. Otherwise the rounds are those of `sampling`.
     pub gate: Option<PlannedGate>,
     /// What the user chose, for the run to store.
@@ -77,10 +76,23 @@ impl<'a> PlannedRun<'a> {
             seed_is_given: given.seed.is_some(),
             wait: Duration::from_secs(given.wait.unwrap_or(preset.wait)),
             stack_mib: given.stack,
-            times_compiling: false,
             gate: None,
             settings: settings.clone(),
         })
+    }
+
+    /// Whether the user has named `measure`, with `--measure` or in a gate.
+    pub fn takes(&self, measure: Measure) -> bool {
+        self.named_measures().any(|named| named == measure)
+    }
+
+    pub fn takes_cold_starts(&self) -> bool {
+        self.named_measures().any(Measure::is_of_cold_start)
+    }
+
+    fn named_measures(&self) -> impl Iterator<Item = Measure> {
+        let gated = self.gate.iter().flat_map(|gate| &gate.options.other_limits).map(|&(measure, _)| measure);
+        self.settings.sampling.measure.iter().copied().chain(gated)
     }
 }
 
@@ -98,11 +110,16 @@ fn sampling(given: &Sampling, preset: &Preset, experiment: &Experiment) -> Resul
         !is_upstream || least_rounds == 1,
         "--method upstream runs each module as it is built, so it takes no --layouts"
     );
+    ensure!(
+        !is_upstream || !given.measure.iter().any(|measure| measure.is_of_cold_start()),
+        "--method upstream checks no result, so it cannot time a cold start"
+    );
     ensure!(rounds >= least_rounds, "a round has one layout, so --layouts {least_rounds} needs as many --rounds");
     Ok(run::Plan {
         method,
         rounds,
         looks: Vec::new(),
+        cold_test: None,
         // The default seed is fixed, so that the cache holds the compiled layouts of the next run.
         layouts: (!is_upstream && asked != Some(1)).then(|| Layouts { asked, seed: given.seed.unwrap_or(0) }),
         // Small enough for any reader of JSON.

@@ -7,8 +7,8 @@ use std::str::FromStr;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, ValueEnum, value_parser};
 use serde::{Deserialize, Serialize};
-use wasmgauge_harness::Spec;
 use wasmgauge_harness::run::{MAX_SHARDS, Role, Shard};
+use wasmgauge_harness::{Measure, Spec};
 
 /// What the user chose. `repeat` stores it in a run.
 #[derive(Clone, Debug, Default, PartialEq, Parser, Serialize, Deserialize)]
@@ -74,6 +74,9 @@ pub struct Select {
 #[command(next_help_heading = "Measuring")]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Sampling {
+    /// Take this measure, and show it beside the slowdown; repeats
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    pub measure: Vec<Measure>,
     /// Rounds of new processes; more give narrower intervals [default: 8; 10 for study; 1 with --method upstream]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1000))]
     pub rounds: Option<u32>,

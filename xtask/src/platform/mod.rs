@@ -49,6 +49,16 @@ pub struct Ending {
     pub has_blocked: bool,
     /// The figures of its other threads are gone by the time that it has ended.
     pub main_thread: SchedulerTimes,
+    /// `ru_maxrss`, in the unit that Linux gives it in.
+    most_resident_kib: u64,
+}
+
+impl Ending {
+    /// Its peak memory, if that was above this process's own. On Linux, a child's figure starts from its parent's.
+    pub fn peak_bytes(&self) -> Option<u64> {
+        let own = peak_bytes(std::process::id()).filter(|_| cfg!(target_os = "linux"))?;
+        Some(self.most_resident_kib << 10).filter(|&bytes| bytes > own)
+    }
 }
 
 /// What a [`CpuSampler`] has seen.
@@ -137,7 +147,14 @@ pub fn wait(pid: u32) -> io::Result<Ending> {
     let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     let (status, cpu) = (ExitStatus::from_raw(status), time(usage.ru_utime) + time(usage.ru_stime));
     // Exiting is itself one voluntary switch.
-    Ok(Ending { status, at, cpu, has_blocked: usage.ru_nvcsw > 1, main_thread })
+    Ok(Ending {
+        status,
+        at,
+        cpu,
+        has_blocked: usage.ru_nvcsw > 1,
+        main_thread,
+        most_resident_kib: usage.ru_maxrss as u64,
+    })
 }
 
 /// Waits for the next child to end. `None` when there is none left.

@@ -53,6 +53,10 @@ impl Launch {
         self.values = std::mem::take(&mut self.values).path("dumps", folder);
     }
 
+    pub(super) fn with_path(&self, placeholder: &str, path: &Path) -> Self {
+        Self { values: self.values.clone().path(placeholder, path), ..self.clone() }
+    }
+
     pub fn module(&self) -> String {
         self.values.fill("{module}")
     }

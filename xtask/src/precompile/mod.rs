@@ -1,6 +1,7 @@
 //! Turns a definition into commands, and compiles modules ahead of time where a runtime can.
 
 mod launch;
+mod recipe;
 
 use std::path::Path;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use anyhow::{Result, ensure};
 use wasmgauge_harness::run::FailureKind;
 
 pub use launch::Launch;
+pub use recipe::Recipe;
 
 use crate::build::relink::padding_source;
 use crate::catalog::runtime::{Mode, ModuleTraits, Rule, Situation, Words};
@@ -17,7 +19,7 @@ use crate::module::Module;
 use crate::rewrite::padding::padded;
 use crate::support::cache::{Cache, Entry};
 use crate::support::fault::Fault;
-use crate::support::process::RunOptions;
+use crate::support::process::{CommandLine, RunOptions};
 use crate::support::template::Values;
 use crate::support::{assets, digest, machine, progress};
 
@@ -43,20 +45,12 @@ pub struct ReadyRelease<'a> {
 /// A module that is ready to run, and what that cost.
 pub struct CompiledModule {
     pub launch: Launch,
-    /// The CPU time of compiling it. `None` if that was done by an earlier run, or if its runtime has no such step.
-    pub compile_time: Option<Duration>,
+    /// The CPU time that compiling it took, whenever that was. It serves only for estimates.
+    pub compile_time: Duration,
     /// The size of what was compiled.
     pub bytes: Option<u64>,
     /// About the CPU time that each further layout of it will take.
     pub time_per_layout: Duration,
-}
-
-/// Whether what is in the cache will do.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Compiling {
-    IfNotCached,
-    /// Compile in any case, because that is to be timed.
-    Anew,
 }
 
 impl<'a> ReadyRelease<'a> {
@@ -84,7 +78,7 @@ impl<'a> ReadyRelease<'a> {
             Self { mode: installed.planned.mode, installed, cache, timeout, values, key: digest::of_parts(key) };
         if !layout.setup.is_empty() {
             let (values, traits) = (release.values.clone(), ModuleTraits::default());
-            let (setup, _) = release.steps("setup", &layout.setup, values, traits, "", Compiling::IfNotCached)?;
+            let setup = release.steps("setup", &layout.setup, values, traits, "")?;
             release.values = release.values.path("setup", &setup.dir);
         }
         Ok(release)
@@ -192,45 +186,42 @@ impl<'a> ReadyRelease<'a> {
 
     /// Compiles `module`, or takes the result from the cache. `label` is announced unless it is empty.
     /// A compiler that refuses the module is a [`Fault`].
-    pub fn compile(&self, module: &Module, label: &str, compiling: Compiling) -> Result<CompiledModule> {
-        self.compile_and_link(module, 0, label, compiling)
+    pub fn compile(&self, module: &Module, label: &str) -> Result<CompiledModule> {
+        self.compile_and_link(module, 0, label)
     }
 
     /// The command that runs `module` in the layout that `seed` stands for. A release that has a step of linking only
     /// repeats that. Any other is given a padded module.
     pub fn in_layout(&self, module: &Module, seed: u64) -> Result<Launch> {
         let compiled = match self.installed.layout.link.is_empty() {
-            true => self.compile(&padded(module, seed, self.cache)?, "", Compiling::IfNotCached),
-            false => self.compile_and_link(module, seed, "", Compiling::IfNotCached),
+            true => self.compile(&padded(module, seed, self.cache)?, ""),
+            false => self.compile_and_link(module, seed, ""),
         };
         Ok(compiled?.launch)
     }
 
-    fn compile_and_link(
-        &self,
-        module: &Module,
-        seed: u64,
-        label: &str,
-        compiling: Compiling,
-    ) -> Result<CompiledModule> {
+    /// The commands that compile and run `module` without the cache.
+    pub fn recipe(&self, module: &Module) -> Recipe {
+        let (layout, traits) = (self.installed.layout, ModuleTraits::with(&module.features));
+        let values = self.values.clone().path("module", &module.path);
+        let launch = |words: &Words, flags: Words| self.launch(words, values.clone().list("flags", flags), traits);
+        let [compile, link] = [&layout.compile, &layout.link]
+            .map(|steps| steps.iter().map(|words| launch(words, self.compile_flags(traits))).collect());
+        Recipe { compile, link, run: launch(&layout.run, self.run_flags(traits)), timeout: self.timeout }
+    }
+
+    fn compile_and_link(&self, module: &Module, seed: u64, label: &str) -> Result<CompiledModule> {
         let layout = self.installed.layout;
         let traits = ModuleTraits { features: &module.features, is_profiled: module.is_profiled };
         let mut values = self.values.clone().path("module", &module.path);
         let mut time_per_layout = Duration::from_secs_f64(module.path.metadata()?.len() as f64 / PADDING_SPEED);
-        let (mut compile_time, mut bytes) = (None, None);
+        let (mut compile_time, mut bytes) = (Duration::ZERO, None);
         if !layout.compile.is_empty() {
-            let (mut made, time) =
-                self.steps(&module.digest, &layout.compile, values.clone(), traits, label, compiling)?;
-            (compile_time, time_per_layout) = (time, time_per_layout + made.facts);
+            let mut made = self.steps(&module.digest, &layout.compile, values.clone(), traits, label)?;
+            (compile_time, time_per_layout) = (made.facts, time_per_layout + made.facts);
             if !layout.link.is_empty() {
-                let (source, folder) = (padding_source(seed), self.cache.scratch()?);
-                let padding = folder.path().join("padding.c");
-                std::fs::write(&padding, &source)?;
-                let inputs = values.clone().path("compiled", &made.dir).path("padding", &padding);
-                let key = digest::of_parts([&made.digest, &source]);
-                let (linked, time) = self.steps(&key, &layout.link, inputs, traits, "", compiling)?;
-                compile_time = compile_time.zip(time).map(|(compiling, linking)| compiling + linking);
-                (time_per_layout, made) = (linked.facts, linked);
+                made = self.link(&made, seed, values.clone(), traits)?;
+                (compile_time, time_per_layout) = (compile_time + made.facts, made.facts);
             }
             (values, bytes) = (values.path("out", &made.dir), Some(made.bytes));
         }
@@ -238,8 +229,22 @@ impl<'a> ReadyRelease<'a> {
         Ok(CompiledModule { launch, compile_time, bytes, time_per_layout })
     }
 
-    /// Runs steps that fill `{out}`, unless the cache has their result. The entry holds the CPU time that they took, which
-    /// is also returned if they ran just now.
+    /// Links what was `compiled` behind the padding that `seed` stands for.
+    fn link(
+        &self,
+        compiled: &Entry<Duration>,
+        seed: u64,
+        values: Values,
+        traits: ModuleTraits,
+    ) -> Result<Entry<Duration>> {
+        let (source, folder) = (padding_source(seed), self.cache.scratch()?);
+        let padding = folder.path().join("padding.c");
+        std::fs::write(&padding, &source)?;
+        let values = values.path("compiled", &compiled.dir).path("padding", &padding);
+        self.steps(&digest::of_parts([&compiled.digest, &source]), &self.installed.layout.link, values, traits, "")
+    }
+
+    /// Runs steps that fill `{out}`, unless the cache has their result. The entry holds the CPU time that they took.
     fn steps(
         &self,
         input: &str,
@@ -247,19 +252,17 @@ impl<'a> ReadyRelease<'a> {
         values: Values,
         traits: ModuleTraits,
         label: &str,
-        compiling: Compiling,
-    ) -> Result<(Entry<Duration>, Option<Duration>)> {
+    ) -> Result<Entry<Duration>> {
         let flags = self.compile_flags(traits);
         let blank = self.launch(&Vec::new(), Values::default(), traits);
         let recipe = format!("{steps:?} {flags:?} {:?} {:?} {:?}", blank.values, blank.env, blank.user_env);
         let slot = self.cache.slot_if(
-            self.installed.digest_is_complete && compiling == Compiling::IfNotCached,
+            self.installed.digest_is_complete,
             "compiled",
             &self.name(),
             &[&self.key, input, &recipe, ENTRY_VERSION],
         )?;
-        let mut cpu_time = None;
-        let entry = slot.get_or_fill(|out| {
+        slot.get_or_fill(|out| {
             let _step =
                 (!label.is_empty()).then(|| progress::step(&format!("precompiling {label} with {}", self.name())));
             let (scratch, mut cpu) = (self.cache.scratch()?, Duration::ZERO);
@@ -269,18 +272,21 @@ impl<'a> ReadyRelease<'a> {
             }
             let made_nothing = std::fs::read_dir(out)?.next().is_none();
             ensure!(!made_nothing, Fault::new(FailureKind::Output, "its compiler wrote no file"));
-            cpu_time = Some(cpu);
             Ok(cpu)
-        })?;
-        Ok((entry, cpu_time))
+        })
     }
 
     fn step(&self, launch: &Launch, scratch: &Path) -> Result<Duration> {
-        let mut command = launch.command(scratch)?;
-        // Zig keeps the C library that it builds here. What it compiles for a module goes away with the scratch folder.
-        command.env.insert("ZIG_GLOBAL_CACHE_DIR".into(), self.cache.client_dir("zig")?.to_string_lossy().into());
-        command.env.insert("ZIG_LOCAL_CACHE_DIR".into(), scratch.to_string_lossy().into());
+        let command = compiler_command(launch, scratch, self.cache)?;
         let finished = Fault::catch(command.run(RunOptions::new(self.timeout, scratch)))?;
         Ok(finished.map_err(|fault| fault.of(&launch.shown()))?.ending.cpu)
     }
+}
+
+fn compiler_command(launch: &Launch, scratch: &Path, cache: &Cache) -> Result<CommandLine> {
+    let mut command = launch.command(scratch)?;
+    // Zig keeps the C library that it builds here. What it compiles for a module goes away with the scratch folder.
+    command.env.insert("ZIG_GLOBAL_CACHE_DIR".into(), cache.client_dir("zig")?.to_string_lossy().into());
+    command.env.insert("ZIG_LOCAL_CACHE_DIR".into(), scratch.to_string_lossy().into());
+    Ok(command)
 }

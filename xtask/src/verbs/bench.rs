@@ -25,9 +25,6 @@ pub struct Args {
     /// Measure a stored run's plan anew; a flag given here replaces the stored one
     #[arg(long, value_name = "RUN")]
     repeat: Option<PathBuf>,
-    /// Show this measure beside the slowdown; `compile` compiles each module anew to time that; repeats
-    #[arg(long, value_name = "NAME", ignore_case = true)]
-    measure: Vec<Measure>,
     /// Exit with 1 if a cell is failed, suspect or partial
     #[arg(long)]
     strict: bool,
@@ -55,16 +52,13 @@ pub struct Output {
     pub format: Format,
 }
 
-pub fn run(
-    common: &Common,
-    Args { output, repeat, measure, strict, gate, budget, mut settings }: Args,
-) -> Result<Outcome> {
+pub fn run(common: &Common, Args { output, repeat, strict, gate, budget, mut settings }: Args) -> Result<Outcome> {
     let earlier = repeat.as_deref().map(Manifest::read).transpose()?;
     if let Some(earlier) = &earlier {
         ensure!(earlier.plan.method != Method::Imported, "an imported run has no plan to repeat");
         settings = settings.over(&Settings::of_run(earlier)?)?;
     }
-    ensure!(gate.fail_over.is_some() || !gate.allow_different_results, "--allow-different-results needs --fail-over");
+    ensure!(gate.options().has_gate() || !gate.allow_different_results, "--allow-different-results needs --fail-over");
     // Measuring holds a user's modules to one result, and the one that differs would get no time to compare.
     let is_verified =
         !settings.own.wasm.is_empty() && (settings.sampling.method.is_none() || !settings.own.invoke.is_empty());
@@ -74,9 +68,9 @@ pub fn run(
         let mut planned = PlannedRun::new(resources.catalog, &newest::pinned(resources, settings.clone())?)?;
         // A repeat of this run checks results again, unless it too is told not to.
         planned.settings.own.no_verify = stored_no_verify;
-        let plan_gate = |_| PlannedGate::new(&planned, gate.options(), budget.map(Duration::from_secs));
-        let gate = gate.fail_over.map(plan_gate).transpose()?;
-        let planned = PlannedRun { times_compiling: measure.contains(&Measure::Compile), gate, ..planned };
+        let plan_gate = || PlannedGate::new(&planned, gate.options(), budget.map(Duration::from_secs));
+        let gate = gate.options().has_gate().then(plan_gate).transpose()?;
+        let planned = PlannedRun { gate, ..planned };
         Ok((pipeline::bench(resources, &planned, Destination(output.out), output.jobs)?, planned.gate))
     })?;
     if let Some(earlier) = earlier {
@@ -88,6 +82,7 @@ pub fn run(
             progress::warn(&format!("the repeat lacks cells of the stored run: {}", gone.join(", ")));
         }
     }
+    let measure = settings.sampling.measure;
     let Some(planned_gate) = planned_gate else {
         let analysis = stored::present(common, &folder, View::Cells, &measure, output.format)?;
         return Ok(Outcome::unless(!analysis.measured_any() || (strict && analysis.any_failed())));
@@ -95,7 +90,10 @@ pub fn run(
     stored::make_latest(common, &folder)?;
     let analysis = Analysis::new(&Run::open(&folder)?, &Selection::default())?;
     let comparison = planned_gate.comparison(&analysis).context(CannotMeasure)?;
-    print_verdict(&comparison, &measure, output.format)?;
+    // What is gated is shown in any case.
+    let gated =
+        [Measure::Time].into_iter().chain(planned_gate.options.other_limits.iter().map(|&(measure, _)| measure));
+    print_verdict(&comparison, &Vec::from_iter(gated.chain(measure)), output.format)?;
     Ok(Outcome::unless(gate.stops(&comparison) || (strict && analysis.any_failed())))
 }
 

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use glob::Pattern;
 use wasmgauge_harness::run::{Run, Status, Test, Writer};
-use wasmgauge_harness::{Analysis, Estimate, Ratio, Selection, Spec, version_order};
+use wasmgauge_harness::{Analysis, Estimate, Measure, Ratio, Selection, Spec, version_order};
 
-use super::release_range::ReleaseRange;
+use super::release_range::{ReleaseRange, only_measure};
 use super::{Common, Outcome, explain, print};
 use crate::measure::schedule::MOST_ROUNDS;
 use crate::pipeline::{self, Destination, Resources};
@@ -61,6 +61,7 @@ pub fn run(common: &Common, Args { name, good, bad, out, settings }: Args) -> Re
     ensure!(settings.select.variant.len() <= 1, "bisect takes one --variant");
     ensure!(settings.sampling.shard.is_none(), "each step of bisect needs the one before, so it takes no --shard");
     out.iter().try_for_each(|folder| Writer::check_free(folder))?;
+    let subject = only_measure(&settings)?;
     common.with_resources(&settings.select.definition.clone(), |resources| {
         let range = ReleaseRange::new(resources, name, settings)?;
         let (from, to) = if version_order(&good, &bad) == Ordering::Greater { (&bad, &good) } else { (&good, &bad) };
@@ -73,11 +74,11 @@ pub fn run(common: &Common, Args { name, good, bad, out, settings }: Args) -> Re
         }
         let (evidence, steps) = (out.map_or_else(|| pipeline::new_folder(&pipeline::now()), Ok)?, Cell::new(0));
         let last_step = || evidence.join(format!("step-{}", steps.get()));
-        let (mut finding, outcome) = search(range.name(), &versions, |releases, effort| {
+        let (mut finding, outcome) = search(range.name(), subject, &versions, |releases, effort| {
             steps.set(steps.get() + 1);
             measure(resources, &range, releases, effort, steps.get(), &last_step())
         })?;
-        if let Outcome::Done = outcome {
+        if matches!(outcome, Outcome::Done) && subject.stands_for_time() {
             let unnamed = |error| format!("No function is named, since {error:#}.");
             finding += &(function_that_changed(resources, &range, &last_step()).unwrap_or_else(unnamed) + "\n");
         }
@@ -116,8 +117,10 @@ fn measure(
             }
         }
     }
-    let changes = cells.windows(2).map(|pair| pair[1].change_among(pair[0], EFFORTS.len())).collect::<Option<_>>();
-    changes.context("the releases have no slowdowns to compare").context(CannotMeasure).map(Ok)
+    let subject = only_measure(&settings)?;
+    let changes =
+        cells.windows(2).map(|pair| pair[1].change_in(subject, pair[0], EFFORTS.len())).collect::<Option<_>>();
+    changes.with_context(|| format!("the releases have no {subject} to compare")).context(CannotMeasure).map(Ok)
 }
 
 /// Profiles the two releases of the run in `folder`, on the test that changed most in the direction of the whole.
@@ -145,6 +148,7 @@ fn function_that_changed(resources: Resources, range: &ReleaseRange, folder: &Pa
 /// Halves the range, each time keeping the half that holds more of the change.
 fn search(
     name: &str,
+    subject: Measure,
     versions: &[String],
     measure: impl Fn(&[&String], u32) -> Result<Steps>,
 ) -> Result<(String, Outcome)> {
@@ -199,10 +203,12 @@ fn search(
     let (step, sure) = if versions.len() == 2 { (whole, true) } else { ends(left[0], left[1])? };
     let verdict = match (sure, step.value > Ratio::ONE) {
         (false, _) => "changed gradually; the likeliest step is",
+        (true, true) if !subject.is_a_time() => "needs more from",
+        (true, false) if !subject.is_a_time() => "needs less from",
         (true, true) => "got slower in",
         (true, false) => "got faster in",
     };
-    let finding = format!("{name} {verdict} {}: {} in time against {}.", left[1], step.as_change(), left[0]);
+    let finding = format!("{name} {verdict} {}: {} in {subject} against {}.", left[1], step.as_change(), left[0]);
     notes.splice(0..0, [finding, format!("From {first} to {last} the change is {}.", whole.as_change())]);
     Ok((notes.join("\n") + "\n", Outcome::Done))
 }
@@ -227,7 +233,7 @@ mod tests {
                 Ok(times.windows(2).map(|t| step(t[1] / t[0])).collect())
             })
         };
-        search("x", &versions, measure).unwrap().0
+        search("x", Measure::Time, &versions, measure).unwrap().0
     }
 
     #[test]
@@ -245,7 +251,7 @@ mod tests {
         let slower = Estimate { value: Ratio(2.0), interval: Some((Ratio(1.9), Ratio(2.1))) };
         let broken = || Broken { release: "1".into(), why: "it crashes".into() };
         let measure = |releases: &[&String], _| Ok(if releases.len() == 2 { Ok(vec![slower]) } else { Err(broken()) });
-        let error = search("x", &["1", "2", "3"].map(String::from), measure).err().unwrap();
+        let error = search("x", Measure::Time, &["1", "2", "3"].map(String::from), measure).err().unwrap();
         assert_eq!(error.root_cause().to_string(), "1 does not run: it crashes");
     }
 

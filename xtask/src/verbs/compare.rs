@@ -35,7 +35,7 @@ pub struct Args {
     /// A row for each cell, or for each test of each cell
     #[arg(long, default_value = "cells", value_parser = ["cells", "tests"])]
     view: String,
-    /// Compare this measure instead of the time; the gate is on the time in any case; repeats
+    /// Compare this measure instead of the time; this changes no gate; repeats
     #[arg(long, value_name = "NAME", ignore_case = true)]
     measure: Vec<Measure>,
     #[command(flatten)]

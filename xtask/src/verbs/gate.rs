@@ -1,14 +1,16 @@
 //! The flags of a gate, which `compare` and `bench` share.
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use wasmgauge_harness::compare::{Comparison, Gate, Options};
+use wasmgauge_harness::{Measure, unknown};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Gate")]
 pub struct GateArgs {
-    /// Exit with 1 unless the head is surely not slower by more than this, and has kept its results
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    pub fail_over: Option<f64>,
+    /// Exit with 1 unless the head is surely not slower by more than this, and has kept its results. With MEASURE=, the limit is on that; repeats
+    #[arg(long, value_name = "[MEASURE=]PERCENT", value_parser = limit)]
+    fail_over: Vec<(Measure, f64)>,
     /// With --fail-over: exit with 0 if the gate cannot tell
     #[arg(long, requires = "fail_over")]
     allow_undecided: bool,
@@ -21,12 +23,15 @@ pub struct GateArgs {
 }
 
 impl GateArgs {
+    /// Of two limits on one measure, the stricter one holds.
     pub fn options(&self) -> Options {
-        Options {
-            margin: self.margin,
-            fail_over: self.fail_over,
-            allow_different_results: self.allow_different_results,
-        }
+        let mut limits = self.fail_over.clone();
+        limits.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+        let (of_time, mut other_limits): (Vec<_>, Vec<_>) = limits.into_iter().partition(|it| it.0.stands_for_time());
+        other_limits.sort_by_key(|&(measure, _)| measure);
+        other_limits.dedup_by_key(|&mut (measure, _)| measure);
+        let (fail_over, allow_different_results) = (of_time.first().map(|&(_, it)| it), self.allow_different_results);
+        Options { margin: self.margin, fail_over, other_limits, allow_different_results }
     }
 
     /// Whether the gate of `comparison`, if it has one, holds the change up.
@@ -37,6 +42,13 @@ impl GateArgs {
             Some(_) => true,
         }
     }
+}
+
+/// `5%`, which is on the time, or `cold=5%`.
+fn limit(text: &str) -> Result<(Measure, f64)> {
+    let Some((name, limit)) = text.split_once('=') else { return Ok((Measure::Time, percent(text)?)) };
+    let names = Measure::value_variants().iter().map(Measure::to_string);
+    Ok((Measure::from_str(name.trim(), true).map_err(|_| unknown("measure", name, names))?, percent(limit)?))
 }
 
 /// `5%` or `5`, as a fraction.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use wasmgauge_harness::{Spec, View, report};
 
 use super::bench::Output;
-use super::release_range::ReleaseRange;
+use super::release_range::{ReleaseRange, only_measure};
 use super::{Common, Outcome, save, stored};
 use crate::pipeline::{self, Destination};
 use crate::plan::PlannedRun;
@@ -40,6 +40,7 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, args: Args) -> Result<Outcome> {
+    let measure = only_measure(&args.settings)?;
     let folder = common.with_resources(&args.settings.select.definition.clone(), |resources| {
         let range = ReleaseRange::new(resources, args.name, args.settings)?;
         let oldest = resources.catalog.runtime(range.name())?.releases.first().map(|release| &*release.version);
@@ -50,8 +51,8 @@ pub fn run(common: &Common, args: Args) -> Result<Outcome> {
         let planned = PlannedRun::new(resources.catalog, &range.of(&versions))?;
         pipeline::bench(resources, &planned, Destination(args.output.out), args.output.jobs)
     })?;
-    let analysis = stored::present(common, &folder, View::History, &[], args.output.format)?;
-    if let Some(chart) = report::history_chart(&analysis)? {
+    let analysis = stored::present(common, &folder, View::History, &[measure], args.output.format)?;
+    if let Some(chart) = report::history_chart(&analysis, measure)? {
         save(&args.chart.unwrap_or_else(|| folder.join("history.svg")), &chart.svg)?;
     }
     Ok(Outcome::unless(!analysis.measured_any()))

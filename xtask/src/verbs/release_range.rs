@@ -3,11 +3,18 @@
 use std::cmp::Ordering;
 
 use anyhow::{Result, ensure};
-use wasmgauge_harness::{Spec, version_order};
+use wasmgauge_harness::{Measure, Spec, version_order};
 
 use crate::pipeline::Resources;
 use crate::plan::PlannedRun;
 use crate::plan::settings::{RuntimeChoice, Settings};
+
+/// The measure whose steps are sought.
+pub fn only_measure(settings: &Settings) -> Result<Measure> {
+    let measures = &settings.sampling.measure;
+    ensure!(measures.len() <= 1, "releases are set against each other in one --measure at a time");
+    Ok(measures.first().copied().unwrap_or_default())
+}
 
 /// The releases of one runtime in one mode, on one variant.
 pub struct ReleaseRange {

@@ -15,7 +15,7 @@ pub struct Args {
     /// Which table to print
     #[arg(long, default_value = "cells", ignore_case = true)]
     view: View,
-    /// Show this measure, in the views cells, tests and measures; repeats
+    /// Show this measure, in the views cells, tests, measures and history; repeats
     #[arg(long, value_name = "NAME", ignore_case = true)]
     measure: Vec<Measure>,
     #[command(flatten)]

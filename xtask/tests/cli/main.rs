@@ -4,6 +4,7 @@
 mod archives;
 #[cfg(target_os = "linux")]
 mod browsers;
+mod cold;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;

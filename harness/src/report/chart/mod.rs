@@ -1,15 +1,18 @@
 //! Which charts a run gets, and what each one plots.
 
 mod drawing;
+mod measures;
 mod scale;
 
 use anyhow::Result;
 
 pub use drawing::Chart;
 use drawing::{Emphasis, FEW, Frame, Point};
+pub(super) use measures::tradeoffs;
 
 use crate::analysis::{Analysis, CellResult, RankedRelease, Verdict};
 use crate::compare::Comparison;
+use crate::measure::Measure;
 use crate::note::{Note, Sign};
 use crate::quantity::{Estimate, Ratio};
 use crate::views::history::{self, Step};
@@ -17,19 +20,24 @@ use crate::views::study::effects;
 use crate::views::trends::{Trend, trends};
 use crate::words::{distinct, group_by};
 
-/// The ranking, each runtime's trend and the effect of each variant, as far as the run has them.
+/// The ranking, each runtime's trend the effect of each variant and the cost of a cold start, as far as the run has them.
 pub fn charts(analysis: &Analysis) -> Result<Vec<Chart>> {
     let mut charts = Vec::from_iter(ranking(analysis)?);
     for it in trends(analysis) {
         charts.extend(trend(analysis, &it)?);
     }
     charts.extend(features(analysis)?);
+    charts.extend(tradeoffs(analysis)?);
     Ok(charts)
 }
 
-/// The first runtime's releases in order, with the real steps marked.
-pub fn history_chart(analysis: &Analysis) -> Result<Option<Chart>> {
-    history::lines(analysis).first().map_or(Ok(None), |steps| releases(analysis, "history", steps))
+/// The first runtime's releases in order, with the real steps in `measure` marked.
+pub fn history_chart(analysis: &Analysis, measure: Measure) -> Result<Option<Chart>> {
+    match history::lines(analysis, measure).first() {
+        Some(steps) if measure.stands_for_time() => releases(analysis, "history", steps),
+        Some(steps) => measures::history(analysis, measure, steps),
+        None => Ok(None),
+    }
 }
 
 /// What a chart of `cells` must say to be understood away from its page.

@@ -16,7 +16,8 @@ pub(crate) fn costs(analysis: &Analysis) -> Vec<String> {
         Some(format!("{words} {}.", distinct(ends).join(" to ")))
     };
     let ranges = [
-        ("Compiling ahead of time takes", Measure::Compile),
+        ("A cold start takes", Measure::Cold),
+        ("Compiling takes", Measure::Compile),
         ("Starting takes", Measure::Startup),
         ("Memory peaks at", Measure::Memory),
         ("Loading the module takes", Measure::Load),

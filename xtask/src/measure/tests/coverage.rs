@@ -71,7 +71,8 @@ fn intervals_hold_the_truth_in_93_to_98_runs_of_100_also_on_a_jit() {
 
 /// Runs a 2% gate that may measure 32 rounds, on a head that truly takes `change` times as long as its base.
 fn gates(change: f64, runs: u64) -> BTreeMap<String, f64> {
-    let options = Options { margin: 0.02, fail_over: Some(0.02), allow_different_results: false };
+    let options =
+        Options { margin: 0.02, fail_over: Some(0.02), other_limits: Vec::new(), allow_different_results: false };
     let gate = PlannedGate { sides: Sides::Builds(["base", "head"].map(String::from)), options, budget: None };
     let mut tally = Tally::default();
     for seed in 0..runs {

@@ -8,7 +8,8 @@ use crate::measure::sampler::Placement;
 
 /// The idle values of CPUs with four and with six integer units.
 const CPUS: [f64; 2] = [1.1, 0.72];
-const GATE: Options = Options { margin: 0.02, fail_over: Some(0.05), allow_different_results: false };
+const GATE: Options =
+    Options { margin: 0.02, fail_over: Some(0.05), other_limits: Vec::new(), allow_different_results: false };
 
 fn cores(neighbour: Neighbour) -> impl Iterator<Item = (f64, Script)> {
     (0..8).map(move |seed| (CPUS[seed % 2], Script::on(Core::new(CPUS[seed % 2], neighbour, seed as u64))))

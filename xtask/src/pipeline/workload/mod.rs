@@ -31,9 +31,9 @@ pub trait Workload: Sync {
     /// Makes the modules of a variant, and counts their work.
     fn build(&self, builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build>;
 
-    /// The bytes that the user would ship of a variant with these `modules`.
-    fn size(&self, _variant: CellVariant, modules: &[Module]) -> Result<u64> {
-        modules.iter().map(|module| Ok(module.path.metadata()?.len())).sum()
+    /// The files that the user would ship of a variant with these `modules`.
+    fn shipped(&self, _variant: CellVariant, modules: &[Module]) -> Result<Vec<Module>> {
+        Ok(modules.to_vec())
     }
 
     /// Adds to the command of a cell on `variant` what each of its guests is given.

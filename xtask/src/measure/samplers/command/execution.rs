@@ -1,17 +1,14 @@
 //! Runs one process of a command, and reads its times and its output.
 
-use std::time::Duration;
-
 use anyhow::{Result, bail};
 use wasmgauge_harness::run::FailureKind::Output;
 use wasmgauge_harness::run::Span;
 
 use super::Program;
 use super::reported::{self, Figure};
-use crate::measure::batch::{Batch, check_clock};
+use crate::measure::batch::Batch;
 use crate::measure::cell::Limits;
-use crate::measure::counting::reported_numbers;
-use crate::measure::probe::TICK;
+use crate::measure::own_time::timed_part;
 use crate::measure::sampler::Turn;
 use crate::precompile::Launch;
 use crate::support::fault::Fault;
@@ -31,6 +28,10 @@ pub struct Execution {
     pub output: Option<String>,
     /// The end of what it printed, ready to end a message with.
     pub quoted_tail: String,
+    /// The lines of standard error in which injected code or our host tells a time.
+    pub told_times: String,
+    /// Its peak memory, where the kernel's figure for it can be trusted.
+    pub peak_bytes: Option<u64>,
 }
 
 impl Execution {
@@ -58,8 +59,18 @@ impl Execution {
             };
             bail!(Fault::new(Output, why));
         }
+        let told_times = err.lines().filter(|line| line.starts_with("@wg ")).collect::<Vec<_>>().join("\n");
         let output = (!out.is_empty()).then(|| digest::of_parts([&out]));
-        Ok(Self { process, run, marked, figure, output, quoted_tail })
+        Ok(Self {
+            process,
+            run,
+            marked,
+            figure,
+            output,
+            quoted_tail,
+            told_times,
+            peak_bytes: finished.ending.peak_bytes(),
+        })
     }
 
     /// The process as a sample. A printed figure is kept as it is. If other processes took any of its time, the span
@@ -69,15 +80,4 @@ impl Execution {
         let batch = Batch::new(1, span, self.process.elapsed);
         Turn { reported: self.figure.map(|figure| figure.amount), ..batch.into() }
     }
-}
-
-/// The part of `process` that the guest timed itself. `wasm-modules/injected/command.wat` prints it on standard error,
-/// as a line `@wg NAME NANOS`.
-fn timed_part(name: &str, err: &str, process: Span) -> Result<Option<Span>> {
-    let Some(elapsed) = reported_numbers(name, err).last().map(Duration::from_nanos) else { return Ok(None) };
-    check_clock(elapsed, process.elapsed)?;
-    // Nothing tells when in the process others had the core, so the part is taken to have lost its fair share. But
-    // the scheduler hands the core out in slices of about a tick, so a shorter part cannot have lost any.
-    let share = if elapsed > TICK { elapsed.div_duration_f64(process.elapsed) } else { 0.0 };
-    Ok(Some(Span { elapsed, withheld: process.withheld.map(|withheld| withheld.mul_f64(share)) }))
 }

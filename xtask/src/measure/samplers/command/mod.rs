@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use wasmgauge_harness::run::FailureKind::Output;
-use wasmgauge_harness::run::{Answers, NO_RESULT, Test, TimeSource, Timing};
+use wasmgauge_harness::run::{Answers, NO_RESULT, Span, Test, TimeSource, Timing};
 use wasmgauge_harness::{Amount, Measure, Warning};
 
 pub use surroundings::Surroundings;
@@ -22,9 +22,10 @@ pub use surroundings::Surroundings;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::counting;
 use crate::measure::probe::ProbeLog;
-use crate::measure::sampler::{Guest, Placement, Sampler, Turn};
+use crate::measure::sampler::{ColdSampler, FirstResult, Guest, Placement, Sampler, Turn};
 use crate::plan::own::Invocation;
 use crate::platform;
+use crate::precompile::Launch;
 use crate::support::fault::Fault;
 use crate::support::scrub;
 use execution::Execution;
@@ -189,7 +190,7 @@ fn preflight(program: &Program, cell: &ReadyCell, limits: Limits) -> Result<Pref
     };
     let mut run = || Execution::new(program, launch, limits, &mut note_memory);
     let first = if launch.is_native { program.surroundings.guarding_originals(run) } else { run() }?;
-    Ok(Preflight { first, peak_bytes })
+    Ok(Preflight { peak_bytes: peak_bytes.max(first.peak_bytes), first })
 }
 
 impl Sampler for CommandSampler<'_> {
@@ -213,7 +214,11 @@ impl Sampler for CommandSampler<'_> {
         Some(Answers::from([(self.program.name.clone(), digest)]))
     }
 
-    /// Memory is read only in the preflight, because reading it would slow a timed process.
+    fn cold(&self) -> Option<&dyn ColdSampler> {
+        Some(self)
+    }
+
+    /// Memory is read only in processes that give no time, because reading it would slow a timed process.
     fn preflight_figures(&self, cell: &ReadyCell) -> Vec<(Measure, Amount)> {
         let peak_bytes = self.preflight_of(cell).ok().and_then(|preflight| preflight.peak_bytes);
         Vec::from_iter(peak_bytes.map(|bytes| (Measure::Memory, Amount(bytes as f64))))
@@ -252,6 +257,29 @@ impl Sampler for CommandSampler<'_> {
     }
 }
 
+impl ColdSampler for CommandSampler<'_> {
+    fn test(&self) -> Option<usize> {
+        Some(0)
+    }
+
+    fn limits(&self) -> Limits<'_> {
+        self.limits
+    }
+
+    fn first_result(&self, cell: &ReadyCell, launch: &Launch, probe: &mut ProbeLog) -> Result<FirstResult> {
+        self.preflight_of(cell).map_err(Fault::clone)?;
+        let execution = Execution::new(self.program, launch, self.limits, &mut |_| probe.read())?;
+        self.verify(&execution)?;
+        let Execution { process, run, told_times, .. } = execution;
+        Ok(FirstResult { process, call: run, has_set_up: false, standard_error: told_times })
+    }
+
+    fn empty_start(&self, launch: &Launch, probe: &mut ProbeLog) -> Result<Span> {
+        let invocation = Invocation::default();
+        Ok(Surroundings::new(&invocation, self.limits.cache)?.run(launch, self.limits, &mut |_| probe.read())?.1)
+    }
+}
+
 impl Guest for Processes<'_> {
     fn turn(&mut self, _test: usize, probe: &mut ProbeLog) -> Result<Turn> {
         let CommandSampler { program, limits, .. } = self.sampler;
@@ -271,6 +299,10 @@ impl Guest for Processes<'_> {
         let empty =
             Fault::catch(Surroundings::new(&Invocation::default(), limits.cache)?.run(launch, limits, &mut |_| {}))?;
         let startup = empty.ok().map(|(_, span)| (Measure::Startup, span.net().into()));
-        Ok(self.parts.drain(..).chain(startup).collect())
+        let untimed =
+            self.cell.samples_memory.then(|| Fault::catch(preflight(self.sampler.program, self.cell, limits)));
+        let peak_bytes = untimed.transpose()?.and_then(|it| it.ok()?.peak_bytes);
+        let memory = peak_bytes.map(|bytes| (Measure::Memory, Amount(bytes as f64)));
+        Ok(self.parts.drain(..).chain(startup).chain(memory).collect())
     }
 }

@@ -118,6 +118,6 @@ impl Guest for LiveGuest<'_> {
     fn end_round(&mut self) -> Result<Vec<(Measure, Amount)>> {
         let peak_bytes = platform::peak_bytes_of_all(self.shared.pids()).max(self.peak_bytes_of_own);
         let memory = peak_bytes.map(|bytes| (Measure::Memory, Amount(bytes as f64)));
-        Ok([(Measure::Startup, self.shared.startup.into())].into_iter().chain(memory).collect())
+        Ok([(Measure::Startup, self.shared.startup.net().into())].into_iter().chain(memory).collect())
     }
 }

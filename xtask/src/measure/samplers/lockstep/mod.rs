@@ -3,7 +3,7 @@
 //! What it adds to the timed code: the driver's loop, which calls the test through a pointer and resets its state, and
 //! two readings of the guest's clock for each batch. Native has the same driver.
 //!
-//! What it cannot see: the time of a first call, because only warm code is timed.
+//! What it cannot see: the time of a first call, because only warm code is timed. A cold start shows that.
 
 mod compilers;
 mod drift;
@@ -15,16 +15,19 @@ mod warm_up;
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use wasmgauge_harness::Warning;
-use wasmgauge_harness::run::{Answers, Test};
+use wasmgauge_harness::run::{Answers, Span, Test};
 
 pub use preflight::{EMPTY_TEST, listed_words, output_of_setup};
 pub use selected::{SelectedTest, results_in_words};
 
 use crate::measure::batch;
 use crate::measure::cell::{Limits, ReadyCell};
-use crate::measure::sampler::{Guest, Placement, Sampler};
+use crate::measure::probe::ProbeLog;
+use crate::measure::protocol::Connection;
+use crate::measure::sampler::{ColdSampler, FirstResult, Guest, Placement, Sampler};
+use crate::precompile::Launch;
 use crate::support::fault::Fault;
 use live_guest::LiveGuest;
 use test::KnownTest;
@@ -163,6 +166,10 @@ impl Sampler for LockstepSampler<'_> {
         self.in_each_version(test).find_map(|known| known.reason_to_exclude.clone())
     }
 
+    fn cold(&self) -> Option<&dyn ColdSampler> {
+        Some(self)
+    }
+
     fn is_warm(&self) -> bool {
         true
     }
@@ -179,5 +186,31 @@ impl Sampler for LockstepSampler<'_> {
     fn start<'s>(&'s self, cell: &'s ReadyCell) -> Result<Box<dyn Guest + 's>> {
         let batch = self.batch.max(LEAST_CLOCK_STEPS * cell.clock_step);
         Ok(Box::new(LiveGuest::start(cell, self.known_to(&cell.id), batch, self.limits)?))
+    }
+}
+
+impl ColdSampler for LockstepSampler<'_> {
+    fn test(&self) -> Option<usize> {
+        (0..self.tests.len()).find(|&test| self.known[test].works() && self.reason_to_exclude(test).is_none())
+    }
+
+    fn limits(&self) -> Limits<'_> {
+        self.limits
+    }
+
+    fn first_result(&self, cell: &ReadyCell, launch: &Launch, probe: &mut ProbeLog) -> Result<FirstResult> {
+        let test = &self.known_to(&cell.id)[self.test().context("a run with cold starts has a test for them")?];
+        if let Some(fault) = &test.inherited_failure {
+            bail!(fault.clone());
+        }
+        let mut guest = Connection::start_probed(launch, self.limits, probe)?;
+        let (call, printed) = test.check(&mut guest, probe)?;
+        test.verify(&printed)?;
+        let (process, call) = (guest.startup + call.span, Some(call.span));
+        Ok(FirstResult { process, call, has_set_up: true, standard_error: guest.end()? })
+    }
+
+    fn empty_start(&self, launch: &Launch, probe: &mut ProbeLog) -> Result<Span> {
+        Ok(Connection::start_probed(launch, self.limits, probe)?.startup)
     }
 }

@@ -89,8 +89,8 @@ impl Workload for Command<'_> {
         Ok(Build { modules: vec![self.builds.timed_copy(variant, Entry::Timed)?], counts })
     }
 
-    fn size(&self, variant: CellVariant, _modules: &[Module]) -> Result<u64> {
-        self.builds.size(variant)
+    fn shipped(&self, variant: CellVariant, _modules: &[Module]) -> Result<Vec<Module>> {
+        self.builds.shipped(variant)
     }
 
     fn can_be_padded(&self) -> bool {

@@ -136,8 +136,8 @@ impl Workload for Exports<'_> {
         Ok(Build { modules: vec![module], counts: counter.tests(&copy, &tests).context(CannotMeasure)? })
     }
 
-    fn size(&self, variant: CellVariant, _modules: &[Module]) -> Result<u64> {
-        self.builds.size(variant)
+    fn shipped(&self, variant: CellVariant, _modules: &[Module]) -> Result<Vec<Module>> {
+        self.builds.shipped(variant)
     }
 
     fn provide(&self, variant: &str, launch: &mut Launch) {

@@ -72,8 +72,8 @@ impl Workload for Guest<'_> {
         Ok(Build { modules, counts: counts.unwrap_or_default() })
     }
 
-    fn size(&self, variant: CellVariant, _modules: &[Module]) -> Result<u64> {
-        self.builds.size(variant)
+    fn shipped(&self, variant: CellVariant, _modules: &[Module]) -> Result<Vec<Module>> {
+        self.builds.shipped(variant)
     }
 
     fn can_be_padded(&self) -> bool {

@@ -41,8 +41,9 @@ struct OwnBuilds<'a> {
 struct OwnVariant<'a> {
     file: &'a LabelledFile,
     /// As it was given, in the binary format.
+    shipped: Module,
+    /// The same, except that a component has been made a command.
     given: Module,
-    bytes: u64,
     stubs: Vec<String>,
     nearest: &'a Variant,
 }
@@ -84,14 +85,15 @@ impl<'a> OwnBuilds<'a> {
             let snapshot = Snapshot::take(&file.path, cache)?;
             let mut read = || {
                 let valid = ValidModule::read(&snapshot.path)?;
+                let shipped = valid.as_file(Some(&snapshot), cache)?;
                 let (given, stubs) = if valid.is_component() {
                     components.admit(files)?;
                     (component::command(&valid, cache)?, Vec::new())
                 } else {
-                    (valid.as_file(Some(&snapshot), cache)?, check(&Outline::read(&valid.bytes)?)?)
+                    (shipped.clone(), check(&Outline::read(&valid.bytes)?)?)
                 };
                 let nearest = resources.catalog.variant_with(&given.features)?;
-                anyhow::Ok(OwnVariant { file, given, bytes: valid.bytes.len() as u64, stubs, nearest })
+                anyhow::Ok(OwnVariant { file, shipped, given, stubs, nearest })
             };
             read().with_context(|| format!("cannot use {}", file.path.display()))
         };
@@ -152,8 +154,8 @@ impl<'a> OwnBuilds<'a> {
         self.native.iter().cloned().collect()
     }
 
-    fn size(&self, variant: CellVariant) -> Result<u64> {
-        Ok(self.find(variant.name)?.1.bytes)
+    fn shipped(&self, variant: CellVariant) -> Result<Vec<Module>> {
+        Ok(vec![self.find(variant.name)?.1.shipped.clone()])
     }
 
     /// The guest's variables, as parts of a digest. They start with a zero byte, which no argument can.

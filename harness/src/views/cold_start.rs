@@ -1,0 +1,54 @@
+//! What a table says of cold starts: which cell to take for few calls, and which for many.
+
+use crate::analysis::{Analysis, Basis, CallCosts, CellResult};
+use crate::measure::Measure;
+use crate::table::Value;
+use crate::words::{list, thousands};
+
+const MANY_CALLS: u64 = 1_000_000;
+
+/// The cell that is done first with this many `calls`.
+fn first_done<'a>(costs: &[CallCosts<'a>], calls: u64) -> Option<CallCosts<'a>> {
+    costs.iter().copied().min_by_key(|it| it.total(calls).value)
+}
+
+/// The number of calls from which `cell` is ahead of the quickest starter.
+pub(super) fn ahead_after(analysis: &Analysis, cell: &CellResult) -> Option<Value> {
+    let quickest = first_done(&analysis.all_call_costs(), 1)?;
+    let calls = analysis.call_costs(cell)?.ahead_after(&quickest, Basis::OneRun)?;
+    Some(Value::Figure(format!("{} calls", thousands(calls)), calls as f64))
+}
+
+/// Which cell to take for one call and which for a million, with any that cannot be told apart from those.
+pub(crate) fn advice(analysis: &Analysis) -> Option<String> {
+    let costs = Some(analysis.all_call_costs()).filter(|costs| costs.len() > 1)?;
+    let choice = |calls: u64| {
+        let best = first_done(&costs, calls)?;
+        let total = best.total(calls);
+        let tied =
+            costs.iter().filter(|it| it.cell.cell.id != best.cell.cell.id && !it.total(calls).is_apart_from(&total));
+        let tied: Vec<String> = tied.map(|it| it.cell.label()).collect();
+        let ties = if tied.is_empty() { String::new() } else { format!(", which ties with {}", list(tied)) };
+        Some((best, format!("{} ({}){ties}", best.cell.label(), Value::of(Measure::Cold, total.value).for_people())))
+    };
+    let ((starter, for_one), (stayer, for_many)) = (choice(1)?, choice(MANY_CALLS)?);
+    let crossing = stayer
+        .ahead_after(&starter, Basis::OneRun)
+        .map(|calls| format!(" It starts slower, and is ahead after about {} calls.", thousands(calls)));
+    let test = analysis.manifest.plan.cold_test.as_ref()?;
+    Some(format!(
+        "For one call of {test}, take {for_one}. For a million, take {for_many}.{}",
+        crossing.unwrap_or_default()
+    ))
+}
+
+pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
+    let Some(test) = &analysis.manifest.plan.cold_test else { return Vec::new() };
+    let meaning = format!(
+        "`cold` is the time from the module's bytes to the first result of {test}, on one core, without the runtime's own \
+         `empty-start`."
+    );
+    let has_crossing = analysis.runtime_cells().any(|cell| ahead_after(analysis, cell).is_some());
+    let crossing = has_crossing.then(|| "`ahead after` is against the quickest starter.".to_owned());
+    [advice(analysis), Some(meaning), crossing].into_iter().flatten().collect()
+}

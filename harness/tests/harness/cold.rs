@@ -1,0 +1,112 @@
+//! Cold starts in tables, gates and histories, on runs whose truth is known.
+
+use std::time::Duration;
+
+use wasmgauge_harness::compare::{self, Gate, Options};
+use wasmgauge_harness::probe::Reading;
+use wasmgauge_harness::run::{ModuleSample, Run, Sample, Span};
+use wasmgauge_harness::{Amount, Format, Measure, Ratio, Table, View, merge, report};
+
+use crate::gate_notes::GATE;
+use crate::simulation::Simulation;
+use crate::{analyse, pick};
+
+/// Cells with their slowdowns on a test of 1 ms, and their cold starts in milliseconds. Rounds differ by 1%.
+fn starting(cells: &[(&str, f64, f64)]) -> Run {
+    let slowdowns: Vec<_> = cells.iter().map(|&(name, slowdown, _)| (name, slowdown)).collect();
+    let mut run = Simulation { noise: 0.001, short_tests: 1, ..Simulation::of(&slowdowns) }.run(1);
+    run.manifest.plan.cold_test = Some("t0".into());
+    run.manifest.parameters = Default::default();
+    run.blocks.iter_mut().for_each(|block| block.idle_value = Some(Ratio::ONE));
+    let reading = Some(Reading { wide: Duration::from_micros(10), narrow: Duration::from_micros(10) });
+    for sample in run.blocks.iter_mut().flat_map(|block| &mut block.samples) {
+        (sample.reading, sample.span) = (reading, Some(Span::default()));
+    }
+    for (&(name, _, millis), round) in cells.iter().flat_map(|cell| (1..=6).map(move |round| (cell, round))) {
+        let nanos = Amount(1e6 * millis * if round % 2 == 0 { 1.005 } else { 0.995 });
+        let sample = Sample { reading, span: Some(Span::default()), ..Sample::new(name, Measure::Cold, nanos) };
+        run.module_samples.push(ModuleSample { round: Some(round), sample });
+    }
+    run
+}
+
+fn table(run: &Run, view: View) -> Table {
+    analyse(run).table_of_measures(view, &[Measure::Cold], false).unwrap()
+}
+
+#[test]
+fn the_table_says_which_cell_to_take_for_one_call_and_for_a_million_and_where_they_cross() {
+    let run = starting(&[("quick 1 v", 3.0, 10.0), ("fast 1 v", 2.0, 510.0), ("poor 1 v", 4.0, 900.0)]);
+    let text = table(&run, View::Cells).render(Format::Markdown);
+    assert!(
+        text.contains("For one call of t0, take quick 1 on v (10.0 ms). For a million, take fast 1 on v"),
+        "{text}"
+    );
+    assert!(text.contains("ahead after about 500 calls") && text.matches("calls |").count() == 1, "{text}");
+
+    let close = starting(&[("a 1 v", 2.0, 10.0), ("b 1 v", 3.0, 10.1)]);
+    assert!(table(&close, View::Cells).render(Format::Markdown).contains("(10.0 ms), which ties with b 1 on v."));
+}
+
+#[test]
+fn a_cold_start_that_noise_cancels_in_some_round_is_missing_and_never_zero() {
+    let mut run = starting(&[("a 1 v", 2.0, 0.1)]);
+    run.module_samples[2].sample.total = Amount(-5.0);
+    let rows = pick(&table(&run, View::Measures), &["value", "reason"]);
+    assert_eq!(rows, [" it is lost in the noise of the runtime's own start"]);
+}
+
+#[test]
+fn quiet_starts_stand_for_a_cell_and_without_them_its_interval_allows_for_the_neighbour() {
+    let mut run = starting(&[("a 1 v", 2.0, 10.0)]);
+    let disturbed = |mut it: ModuleSample| {
+        it.sample.reading.as_mut().unwrap().wide *= 2;
+        it.sample.total.0 *= 1.5;
+        it
+    };
+    let shared: Vec<_> = run.module_samples.iter().cloned().map(disturbed).collect();
+    let figures = |run: &Run| pick(&table(run, View::Measures), &["value", "low", "core"]).remove(0);
+    let quiet = figures(&run);
+    run.module_samples.extend([shared.clone(), shared.clone()].concat());
+    assert!(figures(&run) == quiet && quiet.starts_with("10000000 97") && quiet.ends_with("quiet"), "{quiet}");
+    run.module_samples = shared;
+    assert!(figures(&run).starts_with("15000000 91") && figures(&run).ends_with("shared"), "{}", figures(&run));
+}
+
+#[test]
+fn a_gate_judges_only_the_measures_that_it_has_limits_on() {
+    let analysis = analyse(&starting(&[("a 1 base", 3.0, 10.0), ("a 1 head", 2.0, 20.0)]));
+    let gate = |fail_over: Option<f64>, other_limits: &[(Measure, f64)]| {
+        let options = Options { fail_over, other_limits: other_limits.to_vec(), ..GATE };
+        compare::variants(&analysis, "base", "head", options).unwrap()
+    };
+    assert_eq!(gate(Some(0.05), &[]).gate(), Some(Gate::Passed));
+    assert_eq!(gate(None, &[(Measure::Cold, 1.5)]).gate(), Some(Gate::Passed));
+    assert_eq!(gate(Some(0.05), &[(Measure::Memory, 0.5)]).gate(), Some(Gate::Undecided));
+    assert_eq!(gate(Some(0.05), &[(Measure::CodeSize, 0.5)]).gate(), Some(Gate::Passed), "a JIT has no such file");
+    let tripped = gate(Some(0.05), &[(Measure::Cold, 0.5)]);
+    assert!(tripped.gate_sentence().unwrap().contains("tripped: a 1 on head is past the limit in cold: +100.0%"));
+    let crossing = "The head, a 1 on head, starts slower, and is ahead after about 1";
+    assert!(tripped.of_measures(&[], false).render(Format::Markdown).contains(crossing));
+    assert!(report::comparison_html(&tripped).unwrap().contains(crossing));
+}
+
+#[test]
+fn the_cold_starts_of_two_different_tests_are_not_compared_or_merged() {
+    let old = starting(&[("a 1 v", 2.0, 10.0)]);
+    let mut new = starting(&[("a 1 v", 2.0, 10.0)]);
+    new.manifest.plan.cold_test = Some("other".into());
+    let options = Options { fail_over: None, other_limits: vec![(Measure::Cold, 0.5)], ..GATE };
+    let (before, after) = (analyse(&old), analyse(&new));
+    assert_eq!(compare::runs(&before, &after, options).unwrap().gate(), Some(Gate::Undecided));
+    let refusal = merge::runs(vec![("old".into(), old), ("new".into(), new)], Default::default()).unwrap_err();
+    assert!(refusal.to_string().contains("--measure cold on one test"), "{refusal}");
+}
+
+#[test]
+fn a_history_marks_the_steps_of_any_measure() {
+    let run = starting(&[("a 1 v", 2.0, 10.0), ("a 2 v", 3.0, 10.0), ("a 3 v", 3.0, 15.0)]);
+    assert_eq!(pick(&table(&run, View::History), &["version", "step"]), ["1 ", "2 same", "3 slower"]);
+    let chart = report::history_chart(&analyse(&run), Measure::Cold).unwrap().unwrap();
+    assert!(chart.svg.contains("cold of a by release") && chart.svg.contains("+50.0%"));
+}

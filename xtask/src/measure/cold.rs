@@ -1,0 +1,184 @@
+//! Samples *cold starts*: a module is taken from its bytes to its first correct result, in new processes and with no cache.
+//!
+//! What a runtime needs for an empty module is left out. Where our host runs inside the runtime, as in JavaScript, it times
+//! the phases itself. Any other runtime is timed from outside, and once more on an empty module, which is subtracted.
+//!
+//! What it adds: our driver, which is compiled with a user's exports. What it cannot see: a file that the system has yet
+//! to read from the disk, and what a compiler would gain from more cores than one.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use wasmgauge_harness::run::{Parameters, Sample, Span};
+use wasmgauge_harness::{Amount, Measure};
+
+use super::cell::{Limits, ReadyCell};
+use super::own_time::{self, OwnTimeMeter};
+use super::probe::{ProbeLog, TICK};
+use super::sample_writer::SampleWriter;
+use super::sampler::{ColdSampler, FirstResult};
+use super::waiting::CoreMonitor;
+use crate::module::{Module, ValidModule};
+use crate::precompile::{Launch, Recipe};
+use crate::support::assets;
+use crate::support::cache::Cache;
+use crate::support::deadline::until_unsuspended;
+use crate::support::fault::Fault;
+use crate::support::process::RunOptions;
+
+/// The time that a cell's cold starts get in a round, and the most that it is spread over. There is always one.
+const TIME_PER_ROUND: Duration = Duration::from_millis(600);
+const MOST_TURNS: usize = 9;
+/// A cell that has no quiet start in a round gets up to this many more, if the budget for waiting lasts.
+const MOST_REPEATS: usize = 2;
+/// Before a start, the core must seem quiet for this many readings, at one a millisecond.
+const QUIET_READINGS: usize = 40;
+
+/// How a cell starts cold.
+pub struct ColdStart {
+    pub of_module: Recipe,
+    pub of_empty: Recipe,
+    /// Roughly how long the module takes to compile.
+    pub compile_time: Duration,
+}
+
+/// What one cell's starts have given in a round so far.
+#[derive(Default)]
+struct Turns {
+    samples: Vec<Sample>,
+    count: usize,
+    time: Duration,
+    repeats: usize,
+    was_quiet: bool,
+}
+
+pub fn empty_module(cache: &Cache) -> Result<Module> {
+    let text = assets::text("wasm-modules/injected/empty.wat").context("the empty module is embedded")?;
+    let valid = ValidModule::new(text.into())?;
+    let write = |dir: &Path| Ok(std::fs::write(dir.join("module.wasm"), &valid.bytes)?);
+    Module::open(&cache.slot("builds", "empty", &[&valid.digest]).get_or_fill(write)?.dir.join("module.wasm"))
+}
+
+/// Roughly how long the cold starts of `cell` take in one round.
+pub fn expected_time(cell: &ReadyCell) -> Duration {
+    cell.cold_start.as_ref().map_or(Duration::ZERO, |it| it.compile_time + TIME_PER_ROUND)
+}
+
+/// Has `cells` take turns at cold starts, and stores those of `round`.
+pub(super) fn measure_round(
+    round: u32,
+    cells: &[&ReadyCell],
+    (sampler, writer, parameters): (&dyn ColdSampler, &SampleWriter, &Parameters),
+    monitor: &mut CoreMonitor,
+    rng: &mut Rng,
+) -> Result<()> {
+    let mut open: Vec<(&ReadyCell, Turns)> = cells.iter().map(|&cell| (cell, Turns::default())).collect();
+    while !open.is_empty() {
+        rng.shuffle(&mut open);
+        for (cell, mut turns) in std::mem::take(&mut open) {
+            let is_repeat = turns.count >= MOST_TURNS || turns.time >= TIME_PER_ROUND;
+            if is_repeat && (turns.was_quiet || turns.repeats >= MOST_REPEATS || monitor.budget_left().is_zero()) {
+                writer.cold_starts(round, turns.samples)?;
+                continue;
+            }
+            monitor.wait_for_quiet(QUIET_READINGS);
+            let started = Instant::now();
+            match Fault::catch(take(cell, sampler, &mut monitor.log))? {
+                Ok(samples) => {
+                    turns.was_quiet |= monitor.idle.get().is_some_and(|idle| parameters.is_quiet(&samples[0], idle));
+                    turns.samples.extend(samples);
+                }
+                Err(fault) => {
+                    writer.cold_start_failed(&cell.id, &fault);
+                    continue;
+                }
+            }
+            (turns.count, turns.time) = (turns.count + 1, turns.time + started.elapsed());
+            if is_repeat {
+                turns.repeats += 1;
+                monitor.charge(started.elapsed());
+            }
+            open.push((cell, turns));
+        }
+    }
+    Ok(())
+}
+
+/// One cold start, as a sample of each measure that it gives.
+fn take(cell: &ReadyCell, sampler: &dyn ColdSampler, probe: &mut ProbeLog) -> Result<Vec<Sample>> {
+    let (recipes, limits) = (cell.cold_start.as_ref().context("the cell has a recipe")?, sampler.limits());
+    let (amounts, span) = probe.spanning(|probe| {
+        let folder = limits.cache.scratch()?;
+        let (compiling, launch) = compile(&recipes.of_module, folder.path(), limits, probe)?;
+        let first = sampler.first_result(cell, &launch, probe)?;
+        let told = |phase| own_time::timed_part(phase, &first.standard_error, first.process);
+        let mut amounts = match (compiling, told("compiled")?, told("instantiated")?, first.call) {
+            (None, Some(compile), Some(instantiate), Some(call)) => {
+                let set_up = told("set-up")?.filter(|_| first.has_set_up);
+                from_inside(&first, compile, [instantiate, set_up.unwrap_or_default(), call])
+            }
+            _ => {
+                let folder = limits.cache.scratch()?;
+                let (compiling_empty, launch) = compile(&recipes.of_empty, folder.path(), limits, probe)?;
+                from_outside(compiling.zip(compiling_empty), first.process, sampler.empty_start(&launch, probe)?)
+            }
+        };
+        let parts = [(Measure::Instantiate, told("instantiated")?), (Measure::FirstCall, first.call)];
+        amounts.extend(parts.into_iter().filter_map(|(measure, span)| Some((measure, nanos(span?)))));
+        anyhow::Ok((amounts, compiling.unwrap_or_default() + first.process))
+    })?;
+    let reading = probe.end();
+    let sample =
+        |(measure, nanos)| Sample { span: Some(span), reading, ..Sample::new(&cell.id, measure, Amount(nanos)) };
+    Ok(amounts.into_iter().map(sample).collect())
+}
+
+fn nanos(span: Span) -> f64 {
+    span.net().as_nanos() as f64
+}
+
+/// The measures of a process that has timed its own phases. The rest of its time is the runtime's.
+fn from_inside(first: &FirstResult, compile: Span, later_phases: [Span; 3]) -> Vec<(Measure, f64)> {
+    let cold = nanos(compile) + later_phases.map(nanos).iter().sum::<f64>();
+    vec![(Measure::Cold, cold), (Measure::Compile, nanos(compile)), (Measure::EmptyStart, nanos(first.process) - cold)]
+}
+
+/// The measures of processes that were timed from outside. `compiling` is of the module and of the empty one.
+/// Noise can leave a small module with a negative time, and that is kept, since leaving it out would bias the rest.
+fn from_outside(compiling: Option<(Span, Span)>, running: Span, running_empty: Span) -> Vec<(Measure, f64)> {
+    let start = nanos(running) - nanos(running_empty);
+    let Some((of_module, of_empty)) = compiling else {
+        return vec![(Measure::Cold, start), (Measure::EmptyStart, nanos(running_empty))];
+    };
+    let compile = nanos(of_module) - nanos(of_empty);
+    let empty = nanos(of_empty) + nanos(running_empty);
+    vec![
+        (Measure::Cold, compile + start),
+        (Measure::Compile, compile),
+        (Measure::Start, start),
+        (Measure::EmptyStart, empty),
+    ]
+}
+
+/// Runs the compiler's steps into `folder`. Returns their time if there are any, and the command that runs the result.
+fn compile(recipe: &Recipe, folder: &Path, limits: Limits, probe: &mut ProbeLog) -> Result<(Option<Span>, Launch)> {
+    let once = || {
+        let attempt = tempfile::tempdir_in(folder)?.keep();
+        let ((steps, launch), mut spans, mut was_suspended) =
+            (recipe.in_folder(&attempt, limits.cache)?, Vec::new(), false);
+        for step in steps {
+            let mut meter = OwnTimeMeter::before_start();
+            let options = RunOptions { tick: TICK, ..RunOptions::new(recipe.timeout, &attempt) };
+            let finished = step.run_with_ticks(options, &mut |pid| {
+                probe.read();
+                meter.tick(pid, || true);
+            })?;
+            was_suspended |= finished.was_suspended;
+            spans.push(meter.end_with_exit(finished.wall, &finished.ending));
+        }
+        Ok((spans.into_iter().reduce(|sum, span| sum + span), launch, was_suspended))
+    };
+    until_unsuspended(once, |&(.., was_suspended)| was_suspended).map(|(span, launch, _)| (span, launch))
+}

@@ -1,0 +1,36 @@
+//! The commands that take a module from its bytes to a running guest, with nothing from the cache.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Launch, compiler_command};
+use crate::build::relink::padding_source;
+use crate::support::cache::Cache;
+use crate::support::process::CommandLine;
+
+#[derive(Clone)]
+pub struct Recipe {
+    pub(super) compile: Vec<Launch>,
+    pub(super) link: Vec<Launch>,
+    pub run: Launch,
+    /// The time limit of one step.
+    pub timeout: Duration,
+}
+
+impl Recipe {
+    /// The steps that compile the module into the empty `folder`, if the runtime has any, and the command that runs it then.
+    pub fn in_folder(&self, folder: &Path, cache: &Cache) -> Result<(Vec<CommandLine>, Launch)> {
+        let [scratch, compiled, linked] = ["scratch", "compiled", "linked"].map(|name| folder.join(name));
+        [&scratch, &compiled, &linked].into_iter().try_for_each(std::fs::create_dir)?;
+        let padding = folder.join("padding.c");
+        std::fs::write(&padding, padding_source(0))?;
+
+        let compile = self.compile.iter().map(|step| step.with_path("out", &compiled));
+        let link = (self.link.iter())
+            .map(|step| step.with_path("compiled", &compiled).with_path("padding", &padding).with_path("out", &linked));
+        let steps = compile.chain(link).map(|step| compiler_command(&step, &scratch, cache)).collect::<Result<_>>()?;
+        Ok((steps, self.run.with_path("out", if self.link.is_empty() { &compiled } else { &linked })))
+    }
+}
