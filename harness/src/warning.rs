@@ -150,7 +150,9 @@ impl fmt::Display for Warning {
                 "the program runs for {seconds:.2} s on every runtime. If it stops by the clock, these slowdowns mean \
                  nothing: pass --reported-rate with a pattern for the score that it prints"
             ),
-            Self::ColdStartFailed { cell, why } => write!(f, "a cold start of {cell} failed, and was its last: {why}"),
+            Self::ColdStartFailed { cell, why } => {
+                write!(f, "a cold start of {cell} failed, so it has no figure for that: {why}")
+            }
             Self::ArchivePassedOver { runtime, why } => write!(f, "passed over {runtime} {why}"),
 
             Self::SaveInterrupted => f.write_str(

@@ -1,9 +1,8 @@
 // Runs a module as a WASI command, whatever serves its calls.
 import { errnoOf } from './abi.mjs';
-import { endPhase } from './phases.mjs';
+import { endPhase, watchSetUp } from './phases.mjs';
 
 const WASI = 'wasi_snapshot_preview1';
-const STANDARD_OUTPUT = 1;
 
 /**
  * @param {import('./abi.mjs').Calls[string]} call
@@ -33,17 +32,7 @@ export function runCommand(bytes, memory, calls, missing) {
   const module = new WebAssembly.Module(bytes);
   start = endPhase('compiled', start);
 
-  // The first thing that a guest in lockstep prints is that its set-up is done.
-  let hasPrinted = false;
-  const write = calls.fd_write;
-  calls.fd_write = (descriptor, vector, length, result) => {
-    if (!hasPrinted && descriptor === STANDARD_OUTPUT) {
-      hasPrinted = true;
-      endPhase('set-up', start);
-    }
-    write(descriptor, vector, length, result);
-  };
-
+  watchSetUp(calls, () => start);
   const names = WebAssembly.Module.imports(module).filter((it) => it.module === WASI).map((it) => it.name);
   const imports = names.map((name) => [name, Object.hasOwn(calls, name) ? asImport(calls[name]) : () => missing]);
   const { exports } = new WebAssembly.Instance(module, { [WASI]: Object.fromEntries(imports) });

@@ -12,6 +12,7 @@ use crate::measure::Measure;
 use crate::quantity::{Amount, Estimate, Ratio};
 use crate::run::{Cell, Manifest, Method, ModuleSample, Parameters, Role, Status, Test, TimeSource};
 use crate::stats::{Averaging, LogMean, pooled_variance};
+use crate::warning::Warning;
 
 /// What a run found out about one cell.
 #[derive(Clone, Debug)]
@@ -30,6 +31,8 @@ pub struct CellResult {
     pub(crate) of_module: BTreeMap<Measure, MeasureResult>,
     /// Those of which it has samples, though they give no figure.
     pub(super) lost_measures: Vec<Measure>,
+    /// Whether a cold start crashed or gave a wrong result. It then has no figure from the others.
+    pub(crate) has_failed_cold: bool,
     /// Which samples its slowdown comes from. `None` if the probe was not read.
     pub(crate) core: Option<CoreState>,
     /// If another variant has the very same module, only that one is measured. This is its name.
@@ -96,7 +99,11 @@ impl CellResult {
         let pooled = pooled_variance(results.iter().map(|result| &result.values().ratios[..]))
             .filter(|_| plans_single_rounds || core.is_some());
         let rounds = results.iter().filter_map(|it| Some(it.all.times.last()?.round)).max().unwrap_or(0);
-        let of_module = measures::of_module(module_samples, measured.idle_value, &manifest.parameters);
+        let is_its_failure =
+            |it: &Warning| matches!(it, Warning::ColdStartFailed { cell, .. } if *cell == measured.cell.id);
+        let has_failed_cold = manifest.warnings.iter().any(is_its_failure);
+        let mut of_module = measures::of_module(module_samples, measured.idle_value, &manifest.parameters);
+        of_module.retain(|measure, _| !(has_failed_cold && measure.is_of_cold_start()));
         let trimmed_share = manifest.plan.layouts.map_or(0.0, |_| manifest.parameters.layout.trimmed_share);
 
         Self {
@@ -105,6 +112,7 @@ impl CellResult {
             slowdown: None,
             reason,
             tests: results,
+            has_failed_cold,
             lost_measures: of_module
                 .iter()
                 .filter(|(_, result)| result.is_none())

@@ -87,11 +87,18 @@ impl CellResult {
     /// The standard deviation that their too few layouts add to the change from `base`, over this many `tests`. There is
     /// none if both ran the very same machine code at the same addresses.
     pub(crate) fn layout_allowance(&self, base: &Self, tests: usize) -> f64 {
-        let [own, its] = [self, base].map(|it| {
+        let has_same_layouts =
+            self.has_code_of(base) && (self.layouts, self.layout_seed) == (base.layouts, base.layout_seed);
+        if has_same_layouts { 0.0 } else { self.layout_luck.deviation(tests).hypot(base.layout_luck.deviation(tests)) }
+    }
+
+    /// Whether one release compiled one module in the same way for both.
+    pub(super) fn has_code_of(&self, other: &Self) -> bool {
+        let [own, its] = [self, other].map(|it| {
             let Cell { module_digest, origin, commands, extras, .. } = &it.cell;
-            (it.measured_as(), module_digest, &origin.digest, commands, extras, it.layouts, it.layout_seed)
+            (it.measured_as(), module_digest, &origin.digest, commands, extras)
         });
-        if own == its { 0.0 } else { self.layout_luck.deviation(tests).hypot(base.layout_luck.deviation(tests)) }
+        own == its
     }
 
     /// The slower speed over the faster, if the test at this index has one in some layouts and the other in the rest.

@@ -7,7 +7,6 @@ use crate::measure::{Measure, Unit};
 use crate::quantity::Estimate;
 use crate::run::Manifest;
 use crate::stats::{Averaging, LogMean};
-use crate::warning::Warning;
 
 /// What a change's interval depends on, besides the two figures.
 #[derive(Clone, Copy)]
@@ -67,14 +66,22 @@ impl CellResult {
             _ if after.core.is_none() || (took_turns && self.cell.runtime == base.cell.runtime) => 0.0,
             _ => state.slowdown_allowance(&self.parameters, None),
         };
-        let change = difference.widened(allowance).estimate_at_look(given.look, given.comparisons);
+        let of_layouts = if self.has_code_of(base) { 0.0 } else { self.luck_in(after).hypot(base.luck_in(before)) };
+        let change = difference.widened(allowance).widened(of_layouts).estimate_at_look(given.look, given.comparisons);
         Some(if is_mixed { change } else { change.around(value) })
+    }
+
+    /// The standard deviation that the luck of placement adds to one of its results. A cold start has one layout, which
+    /// matters to the share that is its first call. In a JIT, that call is mostly compiling.
+    fn luck_in(&self, result: &MeasureResult) -> f64 {
+        let includes_call = matches!(result.measure, Measure::Cold | Measure::Start | Measure::FirstCall);
+        let is_placed = includes_call && self.layouts.is_some() && self.of_module.contains_key(&Measure::CodeSize);
+        let share = self.of_module.get(&Measure::FirstCall).filter(|_| is_placed).map(|call| call.value / result.value);
+        self.parameters.layout.deviation_of_test * share.map_or(0.0, |share| share.0.min(1.0))
     }
 
     /// Why it has no figure for `measure`, in words that follow a colon.
     pub(crate) fn why_missing(&self, measure: Measure, manifest: &Manifest) -> String {
-        let is_its_failure =
-            |it: &Warning| matches!(it, Warning::ColdStartFailed { cell, .. } if cell == self.measured_as());
         let was_asked_for = match measure {
             Measure::SizeGzip | Measure::SizeBrotli => false,
             _ => !measure.is_of_cold_start() || manifest.plan.cold_test.is_some(),
@@ -86,9 +93,7 @@ impl CellResult {
             _ if self.lost_measures.contains(&measure) => {
                 "it is lost in the noise of the runtime's own start".to_owned()
             }
-            _ if measure.is_of_cold_start() && manifest.warnings.iter().any(is_its_failure) => {
-                "its cold start failed".to_owned()
-            }
+            _ if measure.is_of_cold_start() && self.has_failed_cold => "its cold start failed".to_owned(),
             Measure::Start | Measure::CodeSize => "the runtime has no precompiled file".to_owned(),
             Measure::Compile | Measure::Instantiate | Measure::FirstCall => {
                 "the runtime does not tell that part apart".to_owned()

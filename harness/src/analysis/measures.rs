@@ -73,12 +73,14 @@ impl MeasureResult {
                 |it: &Self| it.rounds.iter().all(|round| round.log.0 > (LEAST_SHARE_OF_FIGURE * it.value.0).ln());
             result.filter(|it| it.rounds.len() == rounds && is_sound(it))
         };
-        let all = of(samples.iter().collect())?;
+        let (all, rounds) = (of(samples.iter().collect()), distinct(samples.iter().map(|it| it.round)).len());
         let is_quiet = |it: &&&&ModuleSample| idle.is_some_and(|idle| parameters.is_quiet(&it.sample, idle));
         let quiet = of(samples.iter().filter(is_quiet).collect());
-        let (state, result) = match quiet.filter(|it| it.rounds.len() >= all.rounds.len().div_ceil(2).max(2)) {
-            Some(quiet) => (CoreState::Quiet, Self { rounds_of_all: Some(all.rounds), ..quiet }),
-            None => (CoreState::Shared, all),
+        let (state, result) = match quiet.filter(|it| it.rounds.len() >= rounds.div_ceil(2).max(2)) {
+            Some(quiet) => {
+                (CoreState::Quiet, Self { rounds_of_all: Some(all.map(|it| it.rounds).unwrap_or_default()), ..quiet })
+            }
+            None => (CoreState::Shared, all?),
         };
         Some(Self { core: Some(state), allowance: state.time_allowance(parameters), ..result })
     }

@@ -110,9 +110,10 @@ impl Analysis {
         self.runtime_cells().any(CellResult::is_measured)
     }
 
-    /// Whether any cell is failed, suspect or partial.
+    /// Whether any cell is failed, suspect or partial, or has failed a cold start.
     pub fn any_failed(&self) -> bool {
-        self.cells.iter().any(|cell| matches!(cell.status, Status::Failed | Status::Suspect | Status::Partial))
+        let has_failed = |cell: &CellResult| matches!(cell.status, Status::Failed | Status::Suspect | Status::Partial);
+        self.cells.iter().any(|cell| has_failed(cell) || cell.has_failed_cold)
     }
 
     /// The cells that run WebAssembly.

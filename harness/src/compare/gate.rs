@@ -66,6 +66,9 @@ fn judge_measure<'a>(pair: &Pair, measure: &'a MeasureChange<'a>, limit: Ratio) 
         Some(change) if change.is_above(limit) => Some(Gate::Tripped),
         // An exact figure may be right at the limit, as with a limit of zero.
         Some(change) if change.interval.is_some_and(|(_, high)| high <= limit) => Some(Gate::Passed),
+        None if measure.measure.is_of_cold_start() && pair.head.has_failed_cold && !pair.base.has_failed_cold => {
+            Some(Gate::Tripped)
+        }
         None if needs_file && has_no_file(pair.base) && has_no_file(pair.head) => None,
         _ => Some(Gate::Undecided),
     };
@@ -142,9 +145,13 @@ impl<'a> Comparison<'a> {
         let (is_first_look, limit) = (self.matching.look() == Some(1), self.options.fail_over.unwrap_or_default());
         let open_in = |pair: &Pair<'a>| -> Vec<&'a str> {
             let is_open = |outcome: &PairOutcome, place: usize, change: Estimate| match outcome {
-                // The rounds of any one test bring new samples of the whole module.
+                // The rounds of any one test bring new samples of the whole module, but its peak memory is that of all tests.
                 PairOutcome::OfMeasure(measure, Some(Gate::Undecided)) if measure.change.is_some() => {
-                    if measure.test.is_empty() { place == 0 } else { measure.test == pair.tests[place].0 }
+                    if measure.test.is_empty() {
+                        place == 0 || measure.measure == Measure::Memory
+                    } else {
+                        measure.test == pair.tests[place].0
+                    }
                 }
                 _ if pair.needs_layouts(limit) => false,
                 PairOutcome::Straddles(_) | PairOutcome::NoInterval => true,

@@ -5,9 +5,9 @@ use super::matching::Matching;
 use super::pair::Pair;
 use super::tables::names;
 use crate::analysis::{CallCosts, CellResult, Circumstances, MeasureResult, Verdict};
-use crate::measure::Measure;
+use crate::measure::{Measure, Unit};
 use crate::quantity::{Amount, Estimate};
-use crate::run::Method;
+use crate::run::{Manifest, Method};
 use crate::table::{Builder, Table, Value};
 use crate::words::{distinct, thousands};
 
@@ -24,29 +24,29 @@ pub(super) struct MeasureChange<'a> {
 }
 
 impl<'a> MeasureChange<'a> {
-    /// One for a measure of the whole module, and else one for each test that has the measure on both sides.
+    /// One for a measure of the whole module, and else one for each test that has the measure on either side.
     pub fn all(measure: Measure, base: &CellResult, head: &CellResult, matching: &Matching<'a>) -> Vec<Self> {
         let (old, new) = (&matching.base_run.manifest, &matching.head_run.manifest);
-        // The first results of two different tests are different work.
-        let is_comparable = !measure.is_of_cold_start()
-            || old.plan.method == Method::Process
-            || old.plan.cold_test == new.plan.cold_test;
+        let obstacle = obstacle(measure, old, new);
         let of = |test, results: [Option<&MeasureResult>; 2], comparisons| {
             let circumstances = Circumstances { is_one_run: matching.is_one_run, look: matching.look(), comparisons };
             let why_missing = match results {
                 [None, _] => Some(base.why_missing(measure, old)),
                 [_, None] => Some(head.why_missing(measure, new)),
-                _ => (!is_comparable).then(|| "the runs' cold starts end with different tests".to_owned()),
+                _ => obstacle.map(str::to_owned),
             };
-            let both = results[0].zip(results[1]).filter(|_| is_comparable);
+            let both = results[0].zip(results[1]).filter(|_| obstacle.is_none());
             let change = both.and_then(|(before, after)| head.change_of(base, [before, after], circumstances));
             let [before, after] = results.map(|result| Some(result?.value));
             Self { measure, test, before, after, change, why_missing }
         };
         let of_tests = matching.tests.iter().filter_map(|test| {
-            let before = base.tests[test.in_base].of_measure(measure, new.timing.measure)?;
-            let after = head.tests[test.in_head].of_measure(measure, new.timing.measure)?;
-            Some(of(test.name, [Some(&before), Some(&after)], matching.tests.len() * matching.cells.len()))
+            let sides = [&base.tests[test.in_base], &head.tests[test.in_head]];
+            let [before, after] = sides.map(|result| result.of_measure(measure, new.timing.measure));
+            let is_compared = (before.is_some() && after.is_some()) || sides.iter().all(|result| result.counts());
+            let comparisons = matching.tests.len() * matching.cells.len();
+            (is_compared && (before.is_some() || after.is_some()))
+                .then(|| of(test.name, [before.as_ref(), after.as_ref()], comparisons))
         });
         let changes: Vec<Self> = of_tests.collect();
         if changes.is_empty() { vec![of("", [base, head].map(|it| it.of_module.get(&measure)), 1)] } else { changes }
@@ -60,6 +60,17 @@ impl<'a> MeasureChange<'a> {
             true => pair.tests.iter().map(|&(test, change)| of(test, Some(change))).collect(),
             false => vec![of("", pair.change)],
         }
+    }
+}
+
+/// Why two runs' figures for `measure` do not compare, if they do not.
+fn obstacle(measure: Measure, old: &Manifest, new: &Manifest) -> Option<&'static str> {
+    // A command's only test is named after its file, which may be called anything.
+    let has_other_test = old.plan.method != Method::Process && old.plan.cold_test != new.plan.cold_test;
+    if measure.unit() == Unit::Nanoseconds && old.host.cpu != new.host.cpu {
+        Some("the runs are from different CPUs")
+    } else {
+        (measure.is_of_cold_start() && has_other_test).then_some("the runs' cold starts end with different tests")
     }
 }
 

@@ -36,10 +36,13 @@ pub(crate) fn advice(analysis: &Analysis) -> Option<String> {
         .ahead_after(&starter, Basis::OneRun)
         .map(|calls| format!(" It starts slower, and is ahead after about {} calls.", thousands(calls)));
     let test = analysis.manifest.plan.cold_test.as_ref()?;
-    Some(format!(
-        "For one call of {test}, take {for_one}. For a million, take {for_many}.{}",
-        crossing.unwrap_or_default()
-    ))
+    let without_figure = analysis.runtime_cells().filter(|it| it.is_measured() && analysis.call_costs(it).is_none());
+    let without_figure: Vec<String> = without_figure.map(CellResult::label).collect();
+    let caveat = (!without_figure.is_empty()).then(|| {
+        format!(" That leaves out {}, for want of a figure, though it may start sooner.", list(without_figure))
+    });
+    let rest: String = crossing.into_iter().chain(caveat).collect();
+    Some(format!("For one call of {test}, take {for_one}. For a million, take {for_many}.{rest}"))
 }
 
 pub(super) fn notes(analysis: &Analysis) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use wasmgauge_harness::compare::{self, Gate, Options};
 use wasmgauge_harness::probe::Reading;
 use wasmgauge_harness::run::{ModuleSample, Run, Sample, Span};
-use wasmgauge_harness::{Amount, Format, Measure, Ratio, Table, View, merge, report};
+use wasmgauge_harness::{Amount, Format, Measure, Ratio, Table, View, Warning, merge, report};
 
 use crate::gate_notes::GATE;
 use crate::simulation::Simulation;
@@ -43,6 +43,10 @@ fn the_table_says_which_cell_to_take_for_one_call_and_for_a_million_and_where_th
         "{text}"
     );
     assert!(text.contains("ahead after about 500 calls") && text.matches("calls |").count() == 1, "{text}");
+
+    let mut one_lost = run.clone();
+    one_lost.module_samples[0].sample.total = Amount(0.0);
+    assert!(table(&one_lost, View::Cells).render(Format::Markdown).contains("That leaves out quick 1 on v"));
 
     let close = starting(&[("a 1 v", 2.0, 10.0), ("b 1 v", 3.0, 10.1)]);
     assert!(table(&close, View::Cells).render(Format::Markdown).contains("(10.0 ms), which ties with b 1 on v."));
@@ -101,6 +105,20 @@ fn the_cold_starts_of_two_different_tests_are_not_compared_or_merged() {
     assert_eq!(compare::runs(&before, &after, options).unwrap().gate(), Some(Gate::Undecided));
     let refusal = merge::runs(vec![("old".into(), old), ("new".into(), new)], Default::default()).unwrap_err();
     assert!(refusal.to_string().contains("--measure cold on one test"), "{refusal}");
+}
+
+#[test]
+fn a_cold_start_that_fails_in_the_head_trips_the_gate_and_one_from_another_cpu_is_not_judged() {
+    let (old, mut new) = (starting(&[("a 1 v", 2.0, 10.0)]), starting(&[("a 1 v", 2.0, 10.0)]));
+    let gate = |new: &Run| {
+        let options = Options { fail_over: None, other_limits: vec![(Measure::Cold, 0.5)], ..GATE };
+        compare::runs(&analyse(&old), &analyse(new), options).unwrap().gate().unwrap()
+    };
+    assert_eq!(gate(&new), Gate::Passed);
+    new.manifest.host.cpu = "another".into();
+    assert_eq!(gate(&new), Gate::Undecided);
+    new.manifest.warnings.push(Warning::ColdStartFailed { cell: "a 1 v".into(), why: "it trapped".into() });
+    assert_eq!(gate(&new), Gate::Tripped);
 }
 
 #[test]

@@ -7,11 +7,12 @@
 //! to read from the disk, and what a compiler would gain from more cores than one.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use wasmgauge_harness::run::{Parameters, Sample, Span};
+use wasmgauge_harness::run::{Manifest, Parameters, Sample, Span, Test};
 use wasmgauge_harness::{Amount, Measure};
 
 use super::cell::{Limits, ReadyCell};
@@ -35,6 +36,8 @@ const MOST_TURNS: usize = 9;
 const MOST_REPEATS: usize = 2;
 /// Before a start, the core must seem quiet for this many readings, at one a millisecond.
 const QUIET_READINGS: usize = 40;
+/// One start waits no longer than this, so that the budget for waiting lasts for others.
+const LONGEST_WAIT: Duration = Duration::from_millis(500);
 
 /// How a cell starts cold.
 pub struct ColdStart {
@@ -61,9 +64,11 @@ pub fn empty_module(cache: &Cache) -> Result<Module> {
     Module::open(&cache.slot("builds", "empty", &[&valid.digest]).get_or_fill(write)?.dir.join("module.wasm"))
 }
 
-/// Roughly how long the cold starts of `cell` take in one round.
-pub fn expected_time(cell: &ReadyCell) -> Duration {
-    cell.cold_start.as_ref().map_or(Duration::ZERO, |it| it.compile_time + TIME_PER_ROUND)
+/// Roughly how long the cold starts of `cell` take in one round of the run that `manifest` describes.
+pub fn expected_time(cell: &ReadyCell, manifest: &Manifest) -> Duration {
+    let test = manifest.tests.iter().find(|test| Some(&test.name) == manifest.plan.cold_test.as_ref());
+    let of_start = |(start, test): (&Arc<ColdStart>, &Test)| start.compile_time + test.planned + TIME_PER_ROUND;
+    cell.cold_start.as_ref().zip(test).map_or(Duration::ZERO, of_start)
 }
 
 /// Has `cells` take turns at cold starts, and stores those of `round`.
@@ -83,7 +88,7 @@ pub(super) fn measure_round(
                 writer.cold_starts(round, turns.samples)?;
                 continue;
             }
-            monitor.wait_for_quiet(QUIET_READINGS);
+            monitor.wait_for_quiet(QUIET_READINGS, LONGEST_WAIT);
             let started = Instant::now();
             match Fault::catch(take(cell, sampler, &mut monitor.log))? {
                 Ok(samples) => {

@@ -43,18 +43,8 @@ pub struct GroupRound<'a> {
     pub cells: Vec<Cow<'a, ReadyCell>>,
     /// Those whose cold starts the round begins with.
     pub cold_cells: Vec<&'a ReadyCell>,
+    pub expected_time_of_cold_starts: Duration,
     pub blocks: Vec<PlannedBlock<'a>>,
-}
-
-impl GroupRound<'_> {
-    /// Roughly how long it will take.
-    pub fn expected_time(&self) -> Duration {
-        self.expected_time_of_cold_starts() + self.blocks.iter().map(|block| block.expected_time).sum::<Duration>()
-    }
-
-    fn expected_time_of_cold_starts(&self) -> Duration {
-        self.cold_cells.iter().map(|cell| cold::expected_time(cell)).sum()
-    }
 }
 
 pub struct PlannedBlock<'a> {
@@ -92,7 +82,7 @@ impl<'a, 'worker> Group<'a, 'worker> {
             let mut rng = schedule::rng(manifest.plan.seed, &format!("cold starts {}", work.round));
             let cells = Vec::from_iter(work.cold_cells.iter().copied().filter(|it| !writer.has_failed_cold(&it.id)));
             cold::measure_round(work.round, &cells, (sampler, writer, &manifest.parameters), monitor, &mut rng)?;
-            context.progress.advance(work.expected_time_of_cold_starts());
+            context.progress.advance(work.expected_time_of_cold_starts);
         }
         let members = work.cells.iter().map(|cell| Member::new(cell, context.sampler, context.writer)).collect();
         let mut group =

@@ -44,7 +44,8 @@ impl<'a> RoundLoop<'a> {
         }
         let work = self.remaining_work();
         let workers = (self.manifest.host.cores as usize).min(work.len()).max(1);
-        let total: Duration = work.iter().map(GroupRound::expected_time).sum();
+        let of_blocks = work.iter().flat_map(|it| &it.blocks).map(|block| block.expected_time);
+        let total: Duration = of_blocks.chain(work.iter().map(|it| it.expected_time_of_cold_starts)).sum();
         if self.manifest.plan.looks.is_empty() {
             let (cells, tests, estimate) = (self.cells.len(), self.manifest.tests.len(), total / workers as u32);
             progress::say(&format!("measuring {cells} cells on {tests} tests, about {}", progress::roughly(estimate)));
@@ -102,10 +103,12 @@ impl<'a> RoundLoop<'a> {
                     let blocks = ids.into_iter().map(|id| self.plan_block(id, &cells)).collect();
                     let lacks_cold =
                         |it: &&ReadyCell| it.cold_start.is_some() && !self.writer.has_cold_starts(&it.id, round);
-                    let cold_cells =
+                    let cold_cells: Vec<&ReadyCell> =
                         cells.iter().copied().filter(|_| plan.cold_test.is_some()).filter(lacks_cold).collect();
+                    let expected_time_of_cold_starts =
+                        cold_cells.iter().map(|it| cold::expected_time(it, self.manifest)).sum();
                     let cells = cells.iter().map(|it| it.in_round(round)).collect();
-                    work.push(GroupRound { round, cells, cold_cells, blocks });
+                    work.push(GroupRound { round, cells, cold_cells, expected_time_of_cold_starts, blocks });
                 }
             }
         }
@@ -135,7 +138,7 @@ pub fn expected_time(manifest: &Manifest, cells: &[ReadyCell], sampler: &dyn Sam
             |cell: &ReadyCell| sampler.expected_time(cell, index) * if cell.jit { of_jits } else { of_others } as u32;
         cells.iter().map(of_cell).sum::<Duration>()
     };
-    let of_cold_starts = plan.rounds * cells.iter().map(cold::expected_time).sum::<Duration>();
+    let of_cold_starts = plan.rounds * cells.iter().map(|cell| cold::expected_time(cell, manifest)).sum::<Duration>();
     (of_cold_starts + tests.iter().enumerate().map(of_test).sum::<Duration>()) / host.cores.max(1)
 }
 

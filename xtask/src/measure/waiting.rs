@@ -54,9 +54,10 @@ impl<'a> CoreMonitor<'a> {
         !recent.is_empty() && 4 * idle >= 3 * recent.len()
     }
 
-    /// Returns when the core has seemed quiet over `count` readings, or the budget is spent.
-    pub fn wait_for_quiet(&mut self, count: usize) {
-        while !self.budget_left().is_zero() && !self.seems_quiet(count) && !self.wait_briefly(count) {}
+    /// Returns when the core has seemed quiet over `count` readings, or after `longest`, or when the budget is spent.
+    pub fn wait_for_quiet(&mut self, count: usize, longest: Duration) {
+        let until = self.budget.min(self.lost + longest);
+        while self.lost < until && !self.seems_quiet(count) && !self.wait_briefly(count) {}
     }
 
     /// Waits a short while for the core to seem quiet over `count` new readings, and returns whether it does.

@@ -44,6 +44,19 @@ fn a_start_function_shows_in_the_cold_start_and_in_the_memory_on_each_kind_of_ru
 }
 
 #[test]
+fn a_set_up_that_prints_first_still_counts_in_javascript() {
+    let place = Place::new();
+    let loading = printing("loading")
+        .replace("_start", "load")
+        .replace("(i32.const 208))))", "(i32.const 208))) (call $work (i32.const 200000000)))");
+    place.write("m.wat", loading.replace("(data", &format!("{EXPORT} (data")));
+    place.bench("--runtime bun --wasm m.wat --setup load --invoke f --layouts 1 --measure cold").exits(0);
+    let table = measures(&place, &["cold", "compile", "instantiate", "first-call"]);
+    let value = |measure: &str| number(&table.row(&format!("measure={measure}")), "value");
+    assert!(value("cold") > 3.0 * (value("compile") + value("instantiate") + value("first-call")), "{}", table.out);
+}
+
+#[test]
 fn a_command_has_a_cold_start_and_its_memory_in_every_round_only_if_those_are_asked_for() {
     let place = Place::new();
     place.write("m.wat", printing("42").replace("(data", &format!("{HEAVY_START} (data")));

@@ -46,7 +46,7 @@ fn the_same_command_finishes_a_killed_run_and_no_other_does() {
 #[test]
 fn a_full_disk_stops_the_run_and_loses_nothing() {
     let place = Place::new();
-    place.run("build --runtime wasmtime --suite mixed --variant lime1").exits(0);
+    place.run("build --runtime wasmtime --suite mixed --variant lime1 --rounds 12").exits(0);
     let limited = format!("trap '' XFSZ; ulimit -f 60; exec {} {BENCH}", env!("CARGO_BIN_EXE_wasmgauge"));
     Ran::of(place.program("sh").args(["-c", &limited])).exits(1).says("the same command goes on");
     assert!((1..60).contains(&place.finished_blocks()));
