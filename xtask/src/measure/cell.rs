@@ -63,4 +63,6 @@ pub struct Limits<'a> {
     pub cache: &'a Cache,
     /// How long a guest may take over one step.
     pub timeout: Duration,
+    /// How often the host looks at a guest that is at work.
+    pub tick: Duration,
 }

@@ -17,7 +17,7 @@ use wasmgauge_harness::{Amount, Measure};
 
 use super::cell::{Limits, ReadyCell};
 use super::own_time::{self, OwnTimeMeter};
-use super::probe::{ProbeLog, TICK};
+use super::probe::ProbeLog;
 use super::sample_writer::SampleWriter;
 use super::sampler::{ColdSampler, FirstResult};
 use super::waiting::CoreMonitor;
@@ -38,6 +38,10 @@ const MOST_REPEATS: usize = 2;
 const QUIET_READINGS: usize = 40;
 /// One start waits no longer than this, so that the budget for waiting lasts for others.
 const LONGEST_WAIT: Duration = Duration::from_millis(500);
+
+/// How often the host looks at a start. A look at a process that is starting its threads is slow, and at the usual rate the
+/// looks alone would take more time than a quiet sample may lose.
+const TICK: Duration = Duration::from_millis(15);
 
 /// How a cell starts cold.
 pub struct ColdStart {
@@ -113,11 +117,12 @@ pub(super) fn measure_round(
 
 /// One cold start, as a sample of each measure that it gives.
 fn take(cell: &ReadyCell, sampler: &dyn ColdSampler, probe: &mut ProbeLog) -> Result<Vec<Sample>> {
-    let (recipes, limits) = (cell.cold_start.as_ref().context("the cell has a recipe")?, sampler.limits());
+    let (recipes, limits) =
+        (cell.cold_start.as_ref().context("the cell has a recipe")?, Limits { tick: TICK, ..sampler.limits() });
     let (amounts, span) = probe.spanning(|probe| {
         let folder = limits.cache.scratch()?;
         let (compiling, launch) = compile(&recipes.of_module, folder.path(), limits, probe)?;
-        let first = sampler.first_result(cell, &launch, probe)?;
+        let first = sampler.first_result(cell, &launch, limits, probe)?;
         let told = |phase| own_time::timed_part(phase, &first.standard_error, first.process);
         let mut amounts = match (compiling, told("compiled")?, told("instantiated")?, first.call) {
             (None, Some(compile), Some(instantiate), Some(call)) => {
@@ -127,7 +132,11 @@ fn take(cell: &ReadyCell, sampler: &dyn ColdSampler, probe: &mut ProbeLog) -> Re
             _ => {
                 let folder = limits.cache.scratch()?;
                 let (compiling_empty, launch) = compile(&recipes.of_empty, folder.path(), limits, probe)?;
-                from_outside(compiling.zip(compiling_empty), first.process, sampler.empty_start(&launch, probe)?)
+                from_outside(
+                    compiling.zip(compiling_empty),
+                    first.process,
+                    sampler.empty_start(&launch, limits, probe)?,
+                )
             }
         };
         let parts = [(Measure::Instantiate, told("instantiated")?), (Measure::FirstCall, first.call)];
@@ -175,7 +184,7 @@ fn compile(recipe: &Recipe, folder: &Path, limits: Limits, probe: &mut ProbeLog)
             (recipe.in_folder(&attempt, limits.cache)?, Vec::new(), false);
         for step in steps {
             let mut meter = OwnTimeMeter::before_start();
-            let options = RunOptions { tick: TICK, ..RunOptions::new(recipe.timeout, &attempt) };
+            let options = RunOptions { tick: limits.tick, ..RunOptions::new(recipe.timeout, &attempt) };
             let finished = step.run_with_ticks(options, &mut |pid| {
                 probe.read();
                 meter.tick(pid, || true);

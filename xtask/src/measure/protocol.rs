@@ -15,7 +15,7 @@ use wasmgauge_harness::run::Span;
 use super::batch::{Batch, check_clock};
 use super::cell::Limits;
 use super::own_time::OwnTimeMeter;
-use super::probe::{ProbeLog, TICK};
+use super::probe::ProbeLog;
 use crate::build::sources::MAX_OUTPUT_BYTES;
 use crate::platform;
 use crate::precompile::Launch;
@@ -49,6 +49,7 @@ pub struct Connection {
     pids: Vec<u32>,
     meter: OwnTimeMeter,
     timeout: Duration,
+    tick: Duration,
     /// That of the current command, or of starting.
     deadline: Deadline,
     /// The size of the module's memory as last reported, or zero if the guest reports none.
@@ -120,6 +121,7 @@ impl Connection {
             stray_bytes: 0,
             meter,
             timeout: limits.timeout,
+            tick: limits.tick,
             deadline: Deadline::after(limits.timeout),
             memory_bytes: 0,
             usage: HashMap::new(),
@@ -266,7 +268,7 @@ impl Connection {
                 bail!(Fault::new(Timeout, output_tail::over_the_limit(self.timeout) + &said));
             }
             let pipe = self.replies.get_ref().as_fd();
-            if self.replies.buffer().is_empty() && !platform::readable(pipe, TICK)? {
+            if self.replies.buffer().is_empty() && !platform::readable(pipe, self.tick)? {
                 probe.read();
                 self.meter.tick(self.child.id(), || platform::readable(pipe, Duration::ZERO).is_ok_and(|ready| !ready));
                 process::check_printed(self.stray_bytes + self.stderr.metadata()?.len())?;

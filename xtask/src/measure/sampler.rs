@@ -79,10 +79,16 @@ pub trait ColdSampler {
     fn limits(&self) -> Limits<'_>;
 
     /// Starts a new process of `cell` with `launch`, and checks the first result that it gives.
-    fn first_result(&self, cell: &ReadyCell, launch: &Launch, probe: &mut ProbeLog) -> Result<FirstResult>;
+    fn first_result(
+        &self,
+        cell: &ReadyCell,
+        launch: &Launch,
+        limits: Limits,
+        probe: &mut ProbeLog,
+    ) -> Result<FirstResult>;
 
     /// Times a process of the empty module in the same way.
-    fn empty_start(&self, launch: &Launch, probe: &mut ProbeLog) -> Result<Span>;
+    fn empty_start(&self, launch: &Launch, limits: Limits, probe: &mut ProbeLog) -> Result<Span>;
 }
 
 /// What a new process showed up to its first result.

@@ -24,6 +24,7 @@ use crate::fetch::install::InstalledRelease;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::cold::{self, ColdStart};
 use crate::measure::counting::BuildCounts;
+use crate::measure::probe::TICK;
 use crate::module::Module;
 use crate::plan::PlannedRun;
 use crate::precompile::{Launch, ReadyRelease};
@@ -87,7 +88,7 @@ impl From<Cell> for CompiledCell<'_> {
 }
 
 pub fn limits<'a>(resources: Resources<'a>, planned: &PlannedRun) -> Limits<'a> {
-    Limits { cache: resources.cache, timeout: planned.sampling.timeout }
+    Limits { cache: resources.cache, timeout: planned.sampling.timeout, tick: TICK }
 }
 
 pub fn fetch_zig(Resources { catalog, fetcher, .. }: Resources) -> Result<Tool> {

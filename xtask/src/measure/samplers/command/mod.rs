@@ -266,17 +266,23 @@ impl ColdSampler for CommandSampler<'_> {
         self.limits
     }
 
-    fn first_result(&self, cell: &ReadyCell, launch: &Launch, probe: &mut ProbeLog) -> Result<FirstResult> {
+    fn first_result(
+        &self,
+        cell: &ReadyCell,
+        launch: &Launch,
+        limits: Limits,
+        probe: &mut ProbeLog,
+    ) -> Result<FirstResult> {
         self.preflight_of(cell).map_err(Fault::clone)?;
-        let execution = Execution::new(self.program, launch, self.limits, &mut |_| probe.read())?;
+        let execution = Execution::new(self.program, launch, limits, &mut |_| probe.read())?;
         self.verify(&execution)?;
         let Execution { process, run, told_times, .. } = execution;
         Ok(FirstResult { process, call: run, has_set_up: false, standard_error: told_times })
     }
 
-    fn empty_start(&self, launch: &Launch, probe: &mut ProbeLog) -> Result<Span> {
+    fn empty_start(&self, launch: &Launch, limits: Limits, probe: &mut ProbeLog) -> Result<Span> {
         let invocation = Invocation::default();
-        Ok(Surroundings::new(&invocation, self.limits.cache)?.run(launch, self.limits, &mut |_| probe.read())?.1)
+        Ok(Surroundings::new(&invocation, limits.cache)?.run(launch, limits, &mut |_| probe.read())?.1)
     }
 }
 

@@ -9,7 +9,6 @@ use wasmgauge_harness::run::{FailureKind, Span};
 use super::folders::{self, FolderCopies};
 use crate::measure::cell::Limits;
 use crate::measure::own_time::OwnTimeMeter;
-use crate::measure::probe::TICK;
 use crate::plan::own::Invocation;
 use crate::precompile::Launch;
 use crate::support::cache::Cache;
@@ -58,11 +57,13 @@ impl<'a> Surroundings<'a> {
         let stdin = self.stdin.as_ref().map(|file| &*file.path);
         let command = launch.command_with(home.path(), &mounts, &self.invocation.args)?;
         let mut meter = OwnTimeMeter::before_start();
-        let finished =
-            command.run_with_ticks(RunOptions { timeout: limits.timeout, dir, stdin, tick: TICK }, &mut |pid| {
+        let finished = command.run_with_ticks(
+            RunOptions { timeout: limits.timeout, dir, stdin, tick: limits.tick },
+            &mut |pid| {
                 on_tick(pid);
                 meter.tick(pid, || true);
-            })?;
+            },
+        )?;
         let span = meter.end_with_exit(finished.wall, &finished.ending);
         Ok((finished, span))
     }

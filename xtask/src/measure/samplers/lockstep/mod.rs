@@ -198,19 +198,25 @@ impl ColdSampler for LockstepSampler<'_> {
         self.limits
     }
 
-    fn first_result(&self, cell: &ReadyCell, launch: &Launch, probe: &mut ProbeLog) -> Result<FirstResult> {
+    fn first_result(
+        &self,
+        cell: &ReadyCell,
+        launch: &Launch,
+        limits: Limits,
+        probe: &mut ProbeLog,
+    ) -> Result<FirstResult> {
         let test = &self.known_to(&cell.id)[self.test().context("a run with cold starts has a test for them")?];
         if let Some(fault) = &test.inherited_failure {
             bail!(fault.clone());
         }
-        let mut guest = Connection::start_probed(launch, self.limits, probe)?;
+        let mut guest = Connection::start_probed(launch, limits, probe)?;
         let (call, printed) = test.check(&mut guest, probe)?;
         test.verify(&printed)?;
         let (process, call) = (guest.startup + call.span, Some(call.span));
         Ok(FirstResult { process, call, has_set_up: true, standard_error: guest.end()? })
     }
 
-    fn empty_start(&self, launch: &Launch, probe: &mut ProbeLog) -> Result<Span> {
-        Ok(Connection::start_probed(launch, self.limits, probe)?.startup)
+    fn empty_start(&self, launch: &Launch, limits: Limits, probe: &mut ProbeLog) -> Result<Span> {
+        Ok(Connection::start_probed(launch, limits, probe)?.startup)
     }
 }
