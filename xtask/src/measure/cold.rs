@@ -123,7 +123,10 @@ fn take(cell: &ReadyCell, sampler: &dyn ColdSampler, probe: &mut ProbeLog) -> Re
         let folder = limits.cache.scratch()?;
         let (compiling, launch) = compile(&recipes.of_module, folder.path(), limits, probe)?;
         let first = sampler.first_result(cell, &launch, limits, probe)?;
-        let told = |phase| own_time::timed_part(phase, &first.standard_error, first.process);
+        // On a busy core, a phase can begin before we notice that a browser has settled. So it may be as long as the whole.
+        let elapsed = first.settling + first.process.elapsed;
+        let withheld = first.process.withheld.map(|it| it.mul_f64(elapsed.div_duration_f64(first.process.elapsed)));
+        let told = |phase| own_time::timed_part(phase, &first.standard_error, Span { elapsed, withheld });
         let mut amounts = match (compiling, told("compiled")?, told("instantiated")?, first.call) {
             (None, Some(compile), Some(instantiate), Some(call)) => {
                 let set_up = told("set-up")?.filter(|_| first.has_set_up);
@@ -155,8 +158,9 @@ fn nanos(span: Span) -> f64 {
 
 /// The measures of a process that has timed its own phases. The rest of its time is the runtime's.
 fn from_inside(first: &FirstResult, compile: Span, later_phases: [Span; 3]) -> Vec<(Measure, f64)> {
+    let whole = first.settling.as_nanos() as f64 + nanos(first.process);
     let cold = nanos(compile) + later_phases.map(nanos).iter().sum::<f64>();
-    vec![(Measure::Cold, cold), (Measure::Compile, nanos(compile)), (Measure::EmptyStart, nanos(first.process) - cold)]
+    vec![(Measure::Cold, cold), (Measure::Compile, nanos(compile)), (Measure::EmptyStart, whole - cold)]
 }
 
 /// The measures of processes that were timed from outside. `compiling` is of the module and of the empty one.

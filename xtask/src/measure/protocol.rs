@@ -58,6 +58,8 @@ pub struct Connection {
     usage: HashMap<String, Usage>,
     /// From starting its process until it was ready.
     pub startup: Span,
+    /// In a browser's cold start, the time until the browser had come to rest. `startup` begins after that.
+    pub settling: Duration,
     _home: tempfile::TempDir,
 }
 
@@ -106,7 +108,7 @@ impl Connection {
         let (command, stderr) = (launch.command(home.path())?, tempfile::tempfile_in(home.path())?);
         let mut process = command.to_command(home.path());
         process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr.try_clone()?);
-        let (mut meter, since) = (OwnTimeMeter::before_start(), Instant::now());
+        let (mut meter, mut since) = (OwnTimeMeter::before_start(), Instant::now());
         let (group, mut child) = ProcessGroup::start(&mut process)?;
         meter.include(&[child.id()]);
         let mut guest = Self {
@@ -126,10 +128,21 @@ impl Connection {
             memory_bytes: 0,
             usage: HashMap::new(),
             startup: Span::default(),
+            settling: Duration::ZERO,
             _home: home,
         };
         guest.feed(&launch.inputs)?;
-        let greeting = guest.reply(probe)?;
+        let mut greeting = guest.reply(probe)?;
+        // In a cold start, a relay says this when its browser has come to rest. What is timed begins only then.
+        if greeting == "settled" {
+            guest.meter.include(&platform::family(guest.child.id()));
+            guest.settling = guest.meter.end(since.elapsed()).net();
+            guest.meter.prepare(true);
+            probe.clear();
+            guest.meter.begin();
+            since = Instant::now();
+            greeting = guest.reply(probe)?;
+        }
         let elapsed = since.elapsed();
         let unknown = || format!("began with `{greeting:.60}`, and this release speaks the protocol `ready {VERSION}`");
         ensure!(greeting.strip_prefix("ready ") == Some(VERSION), Fault::new(Crash, unknown()));

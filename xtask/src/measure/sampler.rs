@@ -94,6 +94,8 @@ pub trait ColdSampler {
 /// What a new process showed up to its first result.
 pub struct FirstResult {
     pub process: Span,
+    /// The time before that, in which a browser came to rest.
+    pub settling: Duration,
     /// The first call, or a command's `_start`, if that was timed.
     pub call: Option<Span>,
     /// Whether the guest sets itself up before that call, and then says that it is ready.

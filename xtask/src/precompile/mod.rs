@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use wasmgauge_harness::run::FailureKind;
 
 pub use launch::Launch;
-pub use recipe::Recipe;
+pub use recipe::{COLD_START, Recipe};
 
 use crate::build::relink::padding_source;
 use crate::catalog::runtime::{Mode, ModuleTraits, Rule, Situation, Words};

@@ -10,6 +10,9 @@ use crate::build::relink::padding_source;
 use crate::support::cache::Cache;
 use crate::support::process::CommandLine;
 
+/// A variable that tells the relay of a browser that this is a cold start.
+pub const COLD_START: &str = "WASMGAUGE_COLD_START";
+
 #[derive(Clone)]
 pub struct Recipe {
     pub(super) compile: Vec<Launch>,
@@ -31,6 +34,8 @@ impl Recipe {
         let link = (self.link.iter())
             .map(|step| step.with_path("compiled", &compiled).with_path("padding", &padding).with_path("out", &linked));
         let steps = compile.chain(link).map(|step| compiler_command(&step, &scratch, cache)).collect::<Result<_>>()?;
-        Ok((steps, self.run.with_path("out", if self.link.is_empty() { &compiled } else { &linked })))
+        let mut run = self.run.with_path("out", if self.link.is_empty() { &compiled } else { &linked });
+        run.env.insert(COLD_START.to_owned(), "1".to_owned());
+        Ok((steps, run))
     }
 }

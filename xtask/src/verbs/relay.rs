@@ -1,7 +1,10 @@
 //! `relay`: stands in for the process of a guest that runs in a browser. Definitions start it; users do not.
 //! It serves `native/browser` on loopback, and passes the guest's streams and exit status on as its own.
 
+use std::fs::File;
 use std::io::{Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -11,10 +14,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 use crate::platform;
+use crate::precompile::COLD_START;
 use crate::support::{assets, loopback, output_tail};
 
 /// The browser's threads finish with a request in this time, and would otherwise do so in the next guest's turn.
 const SETTLING: Duration = Duration::from_micros(500);
+/// wasmgauge gets this long to read that the browser is at rest, before the guest takes the core.
+const TIME_TO_NOTICE: Duration = Duration::from_millis(40);
 const MOST_INPUT_BYTES: usize = 1 << 20;
 
 #[derive(clap::Args)]
@@ -73,7 +79,17 @@ fn start_browser(words: &[String], address: &str, end: Sender<Ending>) -> Result
 impl Relay {
     fn answer(&self, path: &str, body: Vec<u8>) -> Result<Option<Vec<u8>>> {
         Ok(match path {
-            "module" => Some(std::fs::read(&self.guest[0]).context("cannot read the module")?),
+            "module" => {
+                if std::env::var_os(COLD_START).is_some() {
+                    wait_until_browser_rests();
+                    // Only a live guest's output is a pipe, and only there is such a line no output of the guest.
+                    if File::from(std::io::stdout().as_fd().try_clone_to_owned()?).metadata()?.file_type().is_fifo() {
+                        pass_on(b"\n@wg settled\n", std::io::stdout())?;
+                        std::thread::sleep(TIME_TO_NOTICE);
+                    }
+                }
+                Some(std::fs::read(&self.guest[0]).context("cannot read the module")?)
+            }
             "words" => Some(serde_json::to_vec(&self.guest)?),
             "out" => pass_on(&body, std::io::stdout()).map(|()| Some(Vec::new()))?,
             "err" => pass_on(&body, std::io::stderr()).map(|()| Some(Vec::new()))?,
@@ -88,6 +104,25 @@ impl Relay {
         self.end.send(ending).ok();
         loop {
             std::thread::park();
+        }
+    }
+}
+
+/// A browser goes on starting for a second or two after its page runs. It has the guest's core for that, so a cold start
+/// would take over twice as long, and be mostly the browser's.
+fn wait_until_browser_rests() {
+    const WINDOW: Duration = Duration::from_millis(200);
+    const MOST_WINDOWS: u32 = 50;
+    /// A browser at rest uses the core for less than one part in this many.
+    const PARTS_AT_REST: u32 = 50;
+    for _ in 0..MOST_WINDOWS {
+        let processes = platform::family(std::process::id()).split_off(1);
+        let cpu_time = || processes.iter().filter_map(|&pid| platform::cpu_time(pid)).sum::<Duration>();
+        let before = cpu_time();
+        std::thread::sleep(WINDOW);
+        // A process that ends meanwhile takes its time with it, and then the sum falls.
+        if cpu_time().checked_sub(before).is_some_and(|used| used < WINDOW / PARTS_AT_REST) {
+            return;
         }
     }
 }

@@ -23,10 +23,15 @@ fn a_suite_runs_in_lockstep_in_each_browser() {
     for browser in browsers() {
         let place = Place::new();
         let line = format!("bench --runtime {browser} --suite mixed --variant lime1 --test sort --rounds 1 --out run");
-        place.run(&format!("{line} --format csv --strict")).exits(0).row(&format!("runtime={browser} tests=1"));
+        place
+            .run(&format!("{line} --format csv --strict --measure cold"))
+            .exits(0)
+            .row(&format!("runtime={browser} status=ok"));
         // The relay alone has a few megabytes.
         let costs = place.run("table run --view costs --format csv").exits(0);
-        assert!(number(&costs.row(&format!("runtime={browser}")), "peak_bytes") > 1e8, "{}", costs.out);
+        let row = costs.row(&format!("runtime={browser}"));
+        assert!(number(&row, "peak_bytes") > 1e8, "{}", costs.out);
+        assert!(number(&row, "cold_nanos") < number(&row, "startup_nanos"), "the browser's own start is left out");
     }
 }
 

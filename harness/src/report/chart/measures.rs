@@ -10,6 +10,7 @@ use crate::quantity::{Amount, Estimate};
 use crate::table::Value;
 use crate::views::history::Step;
 use crate::views::results::by_speed;
+use crate::words::distinct;
 
 /// More cells would make a chart that no screen holds.
 const MOST_CELLS: usize = 12;
@@ -36,22 +37,23 @@ pub(crate) fn tradeoffs(analysis: &Analysis) -> Result<Option<Chart>> {
         }),
         _ => cell.of_module.get(&measure).map(|it| (it.estimate(), Value::of(measure, it.value).for_people())),
     };
+    // One module has one size, which needs no row in every cell.
+    let sizes = distinct(cells.iter().filter_map(|cell| Some(figure(cell, size)?.1)));
+    let measures = [Measure::Time, Measure::Cold, size].into_iter().filter(|&it| it != size || sizes.len() > 1);
     let mut points = Vec::new();
-    for cell in &cells {
-        for (measure, name) in
-            [(Measure::Time, "slowdown".to_owned()), (Measure::Cold, "cold start".to_owned()), (size, size.to_string())]
-        {
-            let lowest = cells.iter().filter_map(|other| Some(figure(other, measure)?.0.value)).min();
-            points.extend(figure(cell, measure).zip(lowest).map(|((estimate, figure), lowest)| Point {
-                label: cell.marked_label(),
-                detail: name,
-                figure,
-                estimate: Some(relative(estimate, lowest)),
-                emphasis: if measure == Measure::Cold { Emphasis::Strong } else { Emphasis::Plain },
-            }));
-        }
+    for (cell, measure) in cells.iter().flat_map(|cell| measures.clone().map(move |measure| (cell, measure))) {
+        let lowest = cells.iter().filter_map(|other| Some(figure(other, measure)?.0.value)).min();
+        let is_time = measure == Measure::Time;
+        points.extend(figure(cell, measure).zip(lowest).map(|((estimate, figure), lowest)| Point {
+            label: if is_time { cell.marked_label() } else { String::new() },
+            detail: if is_time { "slowdown".to_owned() } else { measure.to_string() },
+            figure,
+            estimate: Some(relative(estimate, lowest)),
+            emphasis: if measure == Measure::Cold { Emphasis::Strong } else { Emphasis::Plain },
+        }));
     }
-    let subtitles = vec!["Times the lowest of each measure; lower is better. Orange is the cold start".to_owned()];
+    let mut subtitles = vec!["Times the lowest of each measure; lower is better".to_owned()];
+    subtitles.extend(sizes.first().filter(|_| sizes.len() == 1).map(|only| format!("The {size} is {only} in all")));
     let mut frame =
         Frame { subtitles, ..slowdowns(analysis, "tradeoffs", "Speed, cold start and size".to_owned(), &cells) };
     frame.caption.extend((left_out > 0).then(|| format!("The {left_out} slower cells are left out.")));

@@ -277,7 +277,7 @@ impl ColdSampler for CommandSampler<'_> {
         let execution = Execution::new(self.program, launch, limits, &mut |_| probe.read())?;
         self.verify(&execution)?;
         let Execution { process, run, told_times, .. } = execution;
-        Ok(FirstResult { process, call: run, has_set_up: false, standard_error: told_times })
+        Ok(FirstResult { process, settling: Duration::ZERO, call: run, has_set_up: false, standard_error: told_times })
     }
 
     fn empty_start(&self, launch: &Launch, limits: Limits, probe: &mut ProbeLog) -> Result<Span> {

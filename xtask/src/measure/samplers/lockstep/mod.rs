@@ -213,7 +213,7 @@ impl ColdSampler for LockstepSampler<'_> {
         let (call, printed) = test.check(&mut guest, probe)?;
         test.verify(&printed)?;
         let (process, call) = (guest.startup + call.span, Some(call.span));
-        Ok(FirstResult { process, call, has_set_up: true, standard_error: guest.end()? })
+        Ok(FirstResult { process, settling: guest.settling, call, has_set_up: true, standard_error: guest.end()? })
     }
 
     fn empty_start(&self, launch: &Launch, limits: Limits, probe: &mut ProbeLog) -> Result<Span> {
