@@ -15,7 +15,7 @@ use crate::words::{distinct, group_by};
 /// a table has been seen to take a sound library up to 9 times.
 const HEAVY_FIRST_CALL: Ratio = Ratio(20.0);
 
-/// A round of cold starts that gives under this share of their median is mostly noise.
+/// A round of cold starts that gives under this share of their figure is mostly noise.
 const LEAST_SHARE_OF_FIGURE: f64 = 0.1;
 
 /// What the samples of one measure come to, for one test or one module.
@@ -57,22 +57,13 @@ impl MeasureResult {
     }
 
     /// Sums up the samples of cold starts: the quiet ones if half of the rounds have any, and else all.
-    ///
-    /// Most are what is left once the time of an empty module is subtracted. There is no figure if noise leaves next to nothing
-    /// of that in some round, because the other rounds would then be those that noise made too long.
     fn of_cold_starts(
         measure: Measure,
         samples: &[&&ModuleSample],
         idle: Option<Ratio>,
         parameters: &Parameters,
     ) -> Option<Self> {
-        let of = |samples: Vec<&&&ModuleSample>| {
-            let rounds = distinct(samples.iter().filter_map(|it| it.round)).len();
-            let result = Self::new(measure, samples.iter().map(|it| (it.round, it.sample.total)));
-            let is_sound =
-                |it: &Self| it.rounds.iter().all(|round| round.log.0 > (LEAST_SHARE_OF_FIGURE * it.value.0).ln());
-            result.filter(|it| it.rounds.len() == rounds && is_sound(it))
-        };
+        let of = |samples: Vec<&&&ModuleSample>| Self::mean_of_starts(measure, &samples);
         let (all, rounds) = (of(samples.iter().collect()), distinct(samples.iter().map(|it| it.round)).len());
         let is_quiet = |it: &&&&ModuleSample| idle.is_some_and(|idle| parameters.is_quiet(&it.sample, idle));
         let quiet = of(samples.iter().filter(is_quiet).collect());
@@ -83,6 +74,23 @@ impl MeasureResult {
             None => (CoreState::Shared, all?),
         };
         Some(Self { core: Some(state), allowance: state.time_allowance(parameters), ..result })
+    }
+
+    /// The geometric mean over the rounds of each round's mean. A JIT's start has two speeds, by whether its compiler's thread
+    /// gets the core before the first call ends, and a median would flip between those.
+    ///
+    /// Most samples are what is left once the time of an empty module is subtracted. There is no figure if noise leaves next to
+    /// nothing of that in some round, because the other rounds would then be those that noise made too long.
+    fn mean_of_starts(measure: Measure, samples: &[&&&ModuleSample]) -> Option<Self> {
+        let mean_in = |(round, starts): (Option<u32>, Vec<&&&&ModuleSample>)| {
+            let mean = starts.iter().map(|it| it.sample.total.0).sum::<f64>() / starts.len() as f64;
+            Some(RoundLog { round: round?, log: Amount(mean).ln() }).filter(|_| mean > 0.0)
+        };
+        let mut rounds: Vec<_> = group_by(samples, |it| it.round).into_iter().map(mean_in).collect::<Option<_>>()?;
+        rounds.sort_by_key(|it| it.round);
+        let mean_log = rounds.iter().map(|it| it.log.0).sum::<f64>() / rounds.len() as f64;
+        let is_sound = rounds.iter().map(|it| it.log).min()?.0 > mean_log + LEAST_SHARE_OF_FIGURE.ln();
+        is_sound.then(|| Self { rounds, ..Self::plain(measure, Amount(mean_log.exp())) })
     }
 
     /// The mean of exact samples over all of their iterations.

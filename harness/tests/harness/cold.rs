@@ -72,9 +72,17 @@ fn quiet_starts_stand_for_a_cell_and_without_them_its_interval_allows_for_the_ne
     let figures = |run: &Run| pick(&table(run, View::Measures), &["value", "low", "core"]).remove(0);
     let quiet = figures(&run);
     run.module_samples.extend([shared.clone(), shared.clone()].concat());
-    assert!(figures(&run) == quiet && quiet.starts_with("10000000 97") && quiet.ends_with("quiet"), "{quiet}");
+    assert!(figures(&run) == quiet && quiet.starts_with("9999874.9992 97") && quiet.ends_with("quiet"), "{quiet}");
     run.module_samples = shared;
-    assert!(figures(&run).starts_with("15000000 91") && figures(&run).ends_with("shared"), "{}", figures(&run));
+    assert!(figures(&run).starts_with("14999812.4988 91") && figures(&run).ends_with("shared"), "{}", figures(&run));
+}
+
+#[test]
+fn a_start_with_two_speeds_has_their_mean_and_not_the_more_common_one() {
+    let mut run = starting(&[("a 1 v", 2.0, 3.0)]);
+    let slow = starting(&[("a 1 v", 2.0, 6.0)]).module_samples;
+    run.module_samples.extend([run.module_samples.clone(), slow].concat());
+    assert_eq!(pick(&table(&run, View::Measures), &["value"]), ["3999949.9997"]);
 }
 
 #[test]

@@ -30,14 +30,15 @@ use crate::support::fault::Fault;
 use crate::support::process::RunOptions;
 
 /// The time that a cell's cold starts get in a round, and the most that it is spread over. There is always one.
-const TIME_PER_ROUND: Duration = Duration::from_millis(600);
-const MOST_TURNS: usize = 9;
-/// A cell that has no quiet start in a round gets up to this many more, if the budget for waiting lasts.
-const MOST_REPEATS: usize = 2;
+const TIME_PER_ROUND: Duration = Duration::from_secs(1);
+const MOST_TURNS: usize = 16;
+/// A disturbed start is repeated while the budget for waiting lasts. A cell's repeats in one round may take this long, and
+/// then none begins.
+const TIME_FOR_REPEATS: Duration = Duration::from_secs(3);
 /// Before a start, the core must seem quiet for this many readings, at one a millisecond.
-const QUIET_READINGS: usize = 40;
+const QUIET_READINGS: usize = 8;
 /// One start waits no longer than this, so that the budget for waiting lasts for others.
-const LONGEST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
 /// How often the host looks at a start. A look at a process that is starting its threads is slow, and at the usual rate the
 /// looks alone would take more time than a quiet sample may lose.
@@ -55,10 +56,26 @@ pub struct ColdStart {
 #[derive(Default)]
 struct Turns {
     samples: Vec<Sample>,
+    all: Effort,
+    quiet: Effort,
+    time_of_repeats: Duration,
+}
+
+/// Some starts, and how long they took.
+#[derive(Default)]
+struct Effort {
     count: usize,
     time: Duration,
-    repeats: usize,
-    was_quiet: bool,
+}
+
+impl Effort {
+    fn add(&mut self, time: Duration) {
+        (self.count, self.time) = (self.count + 1, self.time + time);
+    }
+
+    fn fills_a_round(&self) -> bool {
+        self.count >= MOST_TURNS || self.time >= TIME_PER_ROUND
+    }
 }
 
 pub fn empty_module(cache: &Cache) -> Result<Module> {
@@ -87,27 +104,30 @@ pub(super) fn measure_round(
     while !open.is_empty() {
         rng.shuffle(&mut open);
         for (cell, mut turns) in std::mem::take(&mut open) {
-            let is_repeat = turns.count >= MOST_TURNS || turns.time >= TIME_PER_ROUND;
-            if is_repeat && (turns.was_quiet || turns.repeats >= MOST_REPEATS || monitor.budget_left().is_zero()) {
+            let is_repeat = turns.all.fills_a_round();
+            let may_repeat = turns.time_of_repeats < TIME_FOR_REPEATS && !monitor.budget_left().is_zero();
+            if is_repeat && (turns.quiet.fills_a_round() || !may_repeat) {
                 writer.cold_starts(round, turns.samples)?;
                 continue;
             }
             monitor.wait_for_quiet(QUIET_READINGS, LONGEST_WAIT);
             let started = Instant::now();
-            match Fault::catch(take(cell, sampler, &mut monitor.log))? {
-                Ok(samples) => {
-                    turns.was_quiet |= monitor.idle.get().is_some_and(|idle| parameters.is_quiet(&samples[0], idle));
-                    turns.samples.extend(samples);
-                }
+            let samples = match Fault::catch(take(cell, sampler, &mut monitor.log))? {
+                Ok(samples) => samples,
                 Err(fault) => {
                     writer.cold_start_failed(&cell.id, &fault);
                     continue;
                 }
+            };
+            let time = started.elapsed();
+            turns.all.add(time);
+            if monitor.idle.get().is_some_and(|idle| parameters.is_quiet(&samples[0], idle)) {
+                turns.quiet.add(time);
             }
-            (turns.count, turns.time) = (turns.count + 1, turns.time + started.elapsed());
+            turns.samples.extend(samples);
             if is_repeat {
-                turns.repeats += 1;
-                monitor.charge(started.elapsed());
+                turns.time_of_repeats += time;
+                monitor.charge(time);
             }
             open.push((cell, turns));
         }
