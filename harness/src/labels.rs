@@ -3,12 +3,23 @@
 use crate::analysis::{Analysis, Best, CellResult, Choice, Ranks, Verdict};
 use crate::measure::Measure;
 use crate::run::{Cell, Role};
-use crate::words::count;
+use crate::words::{count, distinct};
 
 impl Analysis {
     /// What a slowdown of 1 means.
-    pub(crate) fn reference(&self) -> &'static str {
-        if self.fastest_as_reference().is_some() { "the fastest cell" } else { "native" }
+    pub(crate) fn reference(&self) -> &str {
+        match distinct(self.runtime_cells().filter_map(|it| Some(&it.baseline.as_ref()?.variant)))[..] {
+            [baseline] => baseline,
+            _ if self.has_baselines() => "the baseline",
+            _ if self.lacks_native() => "the fastest cell",
+            _ => "native",
+        }
+    }
+
+    /// The sentence that says how to read a slowdown.
+    pub(crate) fn meaning_of_slowdown(&self) -> String {
+        let place = if self.has_baselines() { " on the same runtime" } else { "" };
+        format!("A slowdown of 2 means twice the time of {}{place}.", self.reference())
     }
 
     /// The suite and how much of it was measured, as in `libsodium 1.0.22, 78 of 93 tests`.
@@ -51,6 +62,11 @@ impl CellResult {
     /// The variant, which a native program has none of.
     pub(crate) fn variant(&self) -> &str {
         if self.cell.is_runtime() { &self.cell.variant } else { "" }
+    }
+
+    /// The variant of its baseline, if it has one.
+    pub(crate) fn baseline_variant(&self) -> &str {
+        self.baseline.as_ref().map_or("", |baseline| &baseline.variant)
     }
 
     /// The cell's name in a sentence.

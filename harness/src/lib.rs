@@ -10,6 +10,7 @@ mod labels;
 mod measure;
 pub mod merge;
 mod note;
+pub mod parts;
 pub mod probe;
 pub mod profile;
 mod quantity;

@@ -55,6 +55,13 @@ impl Row {
     }
 }
 
+/// One stack, from its outermost frame on, with its time in picoseconds.
+pub(crate) fn folded_line(frames: &[&str], Nanos(nanos): Nanos) -> String {
+    let frames: Vec<String> =
+        frames.iter().map(|name| name.replace(|letter: char| letter == ';' || letter.is_control(), " ")).collect();
+    format!("{} {:.0}\n", frames.join(";"), 1000.0 * nanos)
+}
+
 fn in_words(time: Nanos) -> String {
     Value::Nanos(time).for_people()
 }
@@ -126,12 +133,8 @@ impl Gap {
 
     /// Both profiles as folded stacks, in picoseconds an iteration, which speedscope and flame graph tools open.
     pub fn folded(&self) -> String {
-        let frame = |name: &str| name.replace(|letter: char| letter == ';' || letter.is_control(), " ");
         let lines = self.sides().flat_map(|side| {
-            let line = move |(function, Nanos(nanos)): (&String, &Nanos)| {
-                format!("{};{} {:.0}\n", frame(&side.label), frame(function), 1000.0 * nanos)
-            };
-            side.by_function.iter().map(line)
+            side.by_function.iter().map(|(function, &time)| folded_line(&[&side.label, function], time))
         });
         lines.collect()
     }

@@ -30,6 +30,7 @@ pub enum Warning {
     FixedDuration { seconds: f64 },
     ColdStartFailed { cell: String, why: String },
     ArchivePassedOver { runtime: String, why: String },
+    NotBundled { why: String },
 
     // Found by merging or by importing.
     SaveInterrupted,
@@ -152,6 +153,9 @@ impl fmt::Display for Warning {
             ),
             Self::ColdStartFailed { cell, why } => {
                 write!(f, "a cold start of {cell} failed, so it has no figure for that: {why}")
+            }
+            Self::NotBundled { why } => {
+                write!(f, "the benchmark could not be bundled, so it has no sizes and runs in no browser: {why}")
             }
             Self::ArchivePassedOver { runtime, why } => write!(f, "passed over {runtime} {why}"),
 

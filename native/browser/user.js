@@ -40,3 +40,6 @@ user_pref("browser.preonboarding.enabled", false);
 user_pref("browser.shell.checkDefaultBrowser", false);
 user_pref("browser.startup.homepage_override.mstone", "ignore");
 user_pref("dom.ipc.processPrelaunch.enabled", false);
+
+// A long batch of a JavaScript benchmark runs on the page's own thread, and must not be taken for a hung script.
+user_pref("dom.max_script_run_time", 0);

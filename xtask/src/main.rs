@@ -55,7 +55,7 @@ enum Verb {
     History(verbs::history::Args),
     /// Find the release in which a runtime's speed changed
     Bisect(verbs::bisect::Args),
-    /// Write an example suite to start your own from
+    /// Write an example suite or JavaScript benchmark to start your own from
     Init(verbs::init::Args),
     /// Show the catalog, and what the cache holds
     List(verbs::list::Args),

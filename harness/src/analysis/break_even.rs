@@ -17,10 +17,15 @@ pub(crate) struct CallCosts<'a> {
 }
 
 impl Analysis {
-    /// The costs of the test that ends a cold start, in `cell`. Both must be plain times of the same work.
+    /// The costs of the test that ends a cold start, in `cell`.
     pub(crate) fn call_costs<'a>(&self, cell: &'a CellResult) -> Option<CallCosts<'a>> {
+        let cold_test = self.manifest.plan.cold_test.as_ref()?;
+        self.call_costs_of(cell, self.tests.iter().position(|test| test.name == *cold_test)?)
+    }
+
+    /// The cold start of `cell` with the warm time of `test`. Both must be plain times.
+    pub(crate) fn call_costs_of<'a>(&self, cell: &'a CellResult, test: usize) -> Option<CallCosts<'a>> {
         let manifest = Some(&self.manifest).filter(|it| it.timing.source == TimeSource::Clock)?;
-        let test = self.tests.iter().position(|test| Some(&test.name) == manifest.plan.cold_test.as_ref())?;
         let cold = cell.of_module.get(&Measure::Cold)?.estimate();
         // Each call of a command is a process, so its first pays for the runtime's start too.
         let is_command = manifest.plan.method == Method::Process;
@@ -34,9 +39,11 @@ impl Analysis {
         })
     }
 
-    /// The same for every cell that has them.
-    pub(crate) fn all_call_costs(&self) -> Vec<CallCosts<'_>> {
-        self.runtime_cells().filter(|cell| cell.twin.is_none()).filter_map(|cell| self.call_costs(cell)).collect()
+    /// The costs of every cell that has them, and that a user could take in place of `cell`. The user of a JavaScript
+    /// package chooses among its variants, and not among runtimes.
+    pub(crate) fn call_costs_beside(&self, cell: &CellResult) -> Vec<CallCosts<'_>> {
+        let rivals = self.runtime_cells().filter(|it| it.twin.is_none() && it.has_reference_of(cell));
+        rivals.filter_map(|it| self.call_costs(it)).collect()
     }
 }
 

@@ -39,6 +39,8 @@ pub struct CellResult {
     pub(crate) twin: Option<String>,
     /// Whether the other cells are divided by this one.
     pub(crate) is_reference: bool,
+    /// The cell that it is divided by, if each release has its own.
+    pub(crate) baseline: Option<Cell>,
     /// Whether it is a command that spends so little of its time on its work, here or in the reference, that it has
     /// times and no slowdown.
     pub(crate) is_lost_in_start_up: bool,
@@ -122,6 +124,7 @@ impl CellResult {
             core,
             twin: (measured.cell.id != cell.id).then(|| measured.cell.variant.clone()),
             is_reference,
+            baseline: reference.filter(|_| manifest.suite.is_javascript).map(|it| it.cell.clone()),
             is_lost_in_start_up: false,
             idle_value: measured.idle_value,
             averaging: Averaging { pooled_variance: pooled, trimmed_share },
@@ -183,6 +186,11 @@ impl CellResult {
 
     pub(crate) fn is_control(&self) -> bool {
         self.cell.role == Role::Control
+    }
+
+    /// Whether its slowdowns and those of `other` are against one cell.
+    pub(crate) fn has_reference_of(&self, other: &Self) -> bool {
+        self.baseline.as_ref().map(|it| &it.id) == other.baseline.as_ref().map(|it| &it.id)
     }
 
     /// The id of the cell whose samples it has: its own, or its twin's.

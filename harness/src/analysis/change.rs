@@ -147,7 +147,15 @@ impl CellResult {
             own.push(after.values_for(if uses_own_figures { after.core } else { state }));
             states.push(state);
         }
-        let difference = self.mean_difference(base, [&of_base, &own], basis, took_turns)?;
+        // Slowdowns against two baselines say nothing of each other, so then the times themselves are compared.
+        let compared = match basis {
+            Basis::OneRun if self.has_reference_of(base) => basis,
+            Basis::OneRun if self.core.is_some() && base.core.is_some() => Basis::TimesInYardsticks,
+            Basis::OneRun => Basis::Times,
+            _ => basis,
+        };
+        let difference = self.mean_difference(base, [&of_base, &own], compared, took_turns)?;
+        let basis = if took_turns { basis } else { compared };
 
         let of_machine = base.variance_of_machine.zip(self.variance_of_machine).map(|(a, b)| a.midpoint(b));
         let allowance = |state: CoreState| match (basis, state) {
@@ -173,7 +181,7 @@ impl CellResult {
         let paired =
             || Averaging { pooled_variance: pooled, ..self.averaging }.paired(basis.series(of_base), basis.series(own));
         match (of_base, own) {
-            ([before], [after]) if took_turns && before.has_rounds_of(after) => {
+            ([before], [after]) if basis.compares_ratios() && took_turns && before.has_rounds_of(after) => {
                 // The reference's ratios are all 1, so it has no prior, and the other side's is that of the difference.
                 Some(paired()?.moderated(before.prior.into_iter().chain(after.prior).reduce(Prior::of_difference)))
             }

@@ -89,6 +89,11 @@ impl CellResult {
         match measure {
             _ if !self.cell.is_runtime() => "a native program has none".to_owned(),
             _ if !self.is_measured() => format!("the cell is {}", self.status),
+            Measure::Size | Measure::SizeGzip | Measure::SizeBrotli
+                if manifest.suite.is_javascript && !self.of_module.contains_key(&Measure::Size) =>
+            {
+                "a variant has a size only if its own function holds its `import()`, and that can be bundled".to_owned()
+            }
             _ if !was_asked_for => format!("it is taken only with `bench --measure {measure}`"),
             _ if self.lost_measures.contains(&measure) => {
                 "it is lost in the noise of the runtime's own start".to_owned()

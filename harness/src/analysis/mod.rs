@@ -1,6 +1,7 @@
 //! Reduces a run to results by cell and test. Every table is made from those results.
 //!
-//! A *slowdown* is a cell's time over that of the *reference*: native, or else the fastest cell. A sample is *quiet* if
+//! A *slowdown* is a cell's time over that of the *reference*: native, or else the fastest cell. In a JavaScript
+//! benchmark, each release has its first variant as its reference, or *baseline*. A sample is *quiet* if
 //! it had its physical core to itself (see `crate::probe`). Its *yardstick* is the time of a fixed loop, and dividing by
 //! it cancels the CPU's frequency.
 //!
@@ -13,7 +14,7 @@
 //! 4. `change`, `releases` and `best_build` set cells against each other.
 //!
 //! `layouts` allows for the placement of code, `measures` and `measure_change` give the figures that are no slowdowns, `break_even`
-//! weighs a cold start against warm speed, and `warnings` finds what is suspect.
+//! weighs a cold start against warm speed, `crossover` finds the size from which a variant wins, and `warnings` finds what is suspect.
 //!
 //! A test is named by its *index* in [`Analysis::tests`] throughout.
 
@@ -22,6 +23,7 @@ mod break_even;
 mod cell_result;
 mod change;
 mod core_state;
+mod crossover;
 mod layouts;
 mod measure_change;
 mod measures;
@@ -41,6 +43,7 @@ pub(crate) use break_even::CallCosts;
 pub use cell_result::CellResult;
 pub(crate) use change::{Basis, DEFAULT_MARGIN, Verdict};
 pub(crate) use core_state::CoreState;
+pub(crate) use crossover::{Crossover, Wins};
 pub(crate) use measure_change::Circumstances;
 pub(crate) use measures::MeasureResult;
 pub(crate) use reason::Reason;
@@ -88,7 +91,7 @@ impl Analysis {
         let result = |&cell: &&Cell| {
             let own = measured.of(cell);
             let samples = module_samples.get(&*own.cell.id).map_or(&[][..], |samples| samples);
-            CellResult::new(cell, own, measured.reference(), samples, &tests, manifest)
+            CellResult::new(cell, own, measured.reference_of(cell), samples, &tests, manifest)
         };
         let (mut native, mut cells): (Vec<_>, Vec<_>) =
             kept.iter().map(result).partition(|it| it.cell.role == Role::Native);
@@ -128,7 +131,17 @@ impl Analysis {
 
     /// In a run without a native build, the fastest cell, which the others are then divided by.
     pub(crate) fn fastest_as_reference(&self) -> Option<&CellResult> {
-        self.cells.iter().find(|result| result.is_reference)
+        self.cells.iter().find(|result| result.is_reference && !self.has_baselines())
+    }
+
+    /// Whether each release is divided by a baseline of its own, so that the slowdowns of two releases do not compare.
+    pub(crate) fn has_baselines(&self) -> bool {
+        self.manifest.suite.is_javascript
+    }
+
+    /// Whether slowdowns are against anything but native.
+    pub(crate) fn lacks_native(&self) -> bool {
+        self.has_baselines() || self.fastest_as_reference().is_some()
     }
 
     pub(crate) fn portable(&self) -> Option<&CellResult> {

@@ -17,7 +17,7 @@ pub(crate) struct ReleaseResults<'a> {
 /// A release in the ranking.
 pub(crate) struct RankedRelease {
     pub best: Best,
-    /// `None` unless every test counts in it.
+    /// `None` unless every test counts in it, and all releases have one reference.
     pub ranks: Option<Ranks>,
 }
 
@@ -72,7 +72,7 @@ impl Analysis {
     pub(crate) fn ranking(&self) -> Vec<RankedRelease> {
         let mut bests: Vec<Best> = self.newest().iter().map(ReleaseResults::best).collect();
         bests.sort_by_key(|Best { result, .. }| (Reverse(result.status), result.slowdown.map(|it| it.value)));
-        let ranked = bests.iter().filter(|best| best.result.status == Status::Ok).count();
+        let ranked = bests.iter().filter(|best| best.result.status == Status::Ok && !self.has_baselines()).count();
 
         // Each release starts with every rank. A sure lead takes one from each end of the two ranges.
         let mut ranks = vec![Ranks { first: 1, last: ranked }; ranked];

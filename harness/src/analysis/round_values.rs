@@ -11,7 +11,7 @@ use crate::probe::QuietCount;
 use crate::quantity::{Amount, Log, Ratio};
 use crate::run::{Block, Cell, FailureKind, FailureScope, Manifest, Method, Parameters, Role, Run, Test};
 use crate::stats::{LogMean, RoundLog, median};
-use crate::words::group_by;
+use crate::words::{distinct, group_by};
 
 /// What the samples of one cell show, test by test.
 pub(super) struct MeasuredCell<'a> {
@@ -27,8 +27,8 @@ pub(super) struct MeasuredCell<'a> {
 pub(super) struct MeasuredCells<'a> {
     cells: Vec<MeasuredCell<'a>>,
     indices: HashMap<&'a str, usize>,
-    /// The index of the cell that the others are divided by.
-    reference: Option<usize>,
+    /// For each cell, the index of the one that it is divided by.
+    references: Vec<Option<usize>>,
 }
 
 /// A block, and those of its samples that slowdowns are made from.
@@ -56,7 +56,7 @@ impl<'a> MeasuredCells<'a> {
             idle_value: None,
         };
         let indices = manifest.cells.iter().map(|cell| &*cell.id).zip(0..).collect();
-        let mut this = Self { cells: manifest.cells.iter().map(unmeasured).collect(), indices, reference: None };
+        let mut this = Self { cells: manifest.cells.iter().map(unmeasured).collect(), indices, references: Vec::new() };
         let test_indices: HashMap<&str, usize> = tests.iter().map(|test| &*test.name).zip(0..).collect();
         let (blocks, idle_values) = (this.blocks_by_test(run, &test_indices), lowest_idle_values(run));
 
@@ -72,13 +72,17 @@ impl<'a> MeasuredCells<'a> {
         }
 
         // Ratios come last, because the choice of the reference can depend on the times.
-        this.reference = this.choose_reference(selected);
-        let Some(reference) = this.reference else { return this };
-        for (test, blocks) in blocks.iter().enumerate() {
-            this.find_ratios(test, blocks, reference, &idle_values, manifest);
-        }
-        if manifest.plan.method == Method::Imported {
-            this.find_unpaired_slowdowns(reference);
+        this.references = match manifest.suite.is_javascript {
+            true => manifest.cells.iter().map(|cell| this.choose_baseline(cell)).collect(),
+            false => vec![this.choose_reference(selected); manifest.cells.len()],
+        };
+        for reference in distinct(this.references.iter().flatten().copied()) {
+            for (test, blocks) in blocks.iter().enumerate() {
+                this.find_ratios(test, blocks, reference, &idle_values, manifest);
+            }
+            if manifest.plan.method == Method::Imported {
+                this.find_unpaired_slowdowns(reference);
+            }
         }
         this
     }
@@ -88,8 +92,8 @@ impl<'a> MeasuredCells<'a> {
         &self.cells[self.index_of(cell)]
     }
 
-    pub fn reference(&self) -> Option<&MeasuredCell<'a>> {
-        self.reference.map(|index| &self.cells[index])
+    pub fn reference_of(&self, cell: &Cell) -> Option<&MeasuredCell<'a>> {
+        self.references[self.index_of(cell)].map(|index| &self.cells[index])
     }
 
     fn index_of(&self, cell: &Cell) -> usize {
@@ -179,7 +183,13 @@ impl<'a> MeasuredCells<'a> {
         native.or_else(|| selected.iter().map(|cell| self.index_of(cell)).filter(has_a_time).min_by_key(rank))
     }
 
-    /// Finds each cell's ratios to the reference in one test, from all samples and from the quiet ones.
+    /// The first cell of the same release that has any time.
+    fn choose_baseline(&self, of: &Cell) -> Option<usize> {
+        let has_a_time = |it: &MeasuredCell| it.tests.iter().any(|test| test.all.median_cost.is_some());
+        self.cells.iter().position(|it| it.cell.has_release_of(of) && has_a_time(it))
+    }
+
+    /// Finds the ratios in one test of the cells that are divided by `reference`, from all samples and from the quiet ones.
     fn find_ratios(
         &mut self,
         test: usize,
@@ -199,8 +209,9 @@ impl<'a> MeasuredCells<'a> {
                 timed.add_quiet_ratios(reference, idle_value, parameters, &mut quiet);
             }
         }
-        for ((result, all), quiet) in self.results_without_failure(test).zip(all).zip(quiet) {
-            let Some(result) = result else { continue };
+        let is_its: Vec<bool> = self.references.iter().map(|&its| its == Some(reference)).collect();
+        for (((result, all), quiet), is_its) in self.results_without_failure(test).zip(all).zip(quiet).zip(is_its) {
+            let Some(result) = result.filter(|_| is_its) else { continue };
             result.all.ratios = median_by_round(&all.ratios, |log| log);
             // In a gate, half of the rounds must be quiet. Otherwise those that it adds beside a neighbour would be left
             // out, and bring it no nearer to a verdict.

@@ -106,7 +106,7 @@ impl Analysis {
 
     /// Each test that clearly beats native somewhere, with the names of those cells and its slowdown in each.
     pub(crate) fn tests_that_beat_native(&self) -> impl Iterator<Item = (&Test, Vec<(String, Ratio)>)> {
-        let has_native = self.fastest_as_reference().is_none();
+        let has_native = !self.lacks_native();
         self.tests.iter().enumerate().filter(move |_| has_native).filter_map(|(index, test)| {
             // Most tests were never faster in any round, and that is quicker to see than their interval.
             let ever_won =

@@ -29,7 +29,7 @@ pub(super) fn one_experiment(parts: &[Part]) -> Result<()> {
         );
         ensure!(tests(first) == tests(manifest), "cannot merge {first_name} and {name}: they select different tests");
         ensure!(
-            blocks.is_empty() || manifest.native().is_some(),
+            blocks.is_empty() || manifest.native().is_some() || manifest.suite.is_javascript,
             "cannot merge {name}: it has no native build to compare by"
         );
         ensure!(

@@ -48,6 +48,8 @@ pub(crate) enum Score {
     NoNative {
         fastest: String,
     },
+    /// Each release whose first variant has no result, with the variant that it is divided by instead.
+    OtherBaselines(Vec<(String, String)>),
     Imported {
         timing: Timing,
         any_repeated: bool,
@@ -116,6 +118,10 @@ impl fmt::Display for Score {
             Self::Subset => write!(f, "These tests give their {OWN_SCORE}"),
             Self::NoNative { fastest } => {
                 write!(f, "There is no native build, so ratios are to the fastest cell, {fastest}.")
+            }
+            Self::OtherBaselines(cases) => {
+                let cases = list(cases.iter().map(|(release, variant)| format!("{variant} on {release}")));
+                write!(f, "Where the first variant has no result, ratios are to the next that has: {cases}.")
             }
             Self::Imported { timing, any_repeated, any_single } => {
                 let unit = match (timing.measure, &timing.unit) {

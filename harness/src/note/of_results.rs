@@ -17,6 +17,7 @@ impl Analysis {
             notes.push(if quick { Score::QuickTests } else { Score::Subset });
         }
         notes.extend(self.fastest_as_reference().map(|cell| Score::NoNative { fastest: cell.label() }));
+        notes.extend(self.other_baselines());
         let single = |cell: &CellResult| !cell.is_reference && cell.slowdown.is_some_and(|it| it.interval.is_none());
         if manifest.plan.method == Method::Imported {
             notes.push(Score::Imported {
@@ -43,6 +44,14 @@ impl Analysis {
         }
         notes.extend(self.tests_with_two_speeds());
         notes.into_iter().map(Note::Score).collect()
+    }
+
+    fn other_baselines(&self) -> Option<Score> {
+        let first = &self.manifest.runtime_cells().next()?.variant;
+        let cases =
+            self.runtime_cells().filter_map(|cell| Some((cell.release(), cell.baseline.as_ref()?.variant.clone())));
+        let cases = distinct(cases.filter(|(_, baseline)| baseline != first));
+        (!cases.is_empty()).then_some(Score::OtherBaselines(cases))
     }
 
     fn tests_with_two_speeds(&self) -> Option<Score> {

@@ -9,7 +9,6 @@ use super::{chart, heat};
 use crate::analysis::{Analysis, Basis, CellResult};
 use crate::compare::Comparison;
 use crate::quantity::{Estimate, Ratio};
-use crate::run::Role;
 use crate::views::results::{by_speed, families_of};
 use crate::words::{distinct, group_by};
 
@@ -81,7 +80,7 @@ impl<'a> Controls<'a> {
             parts: PARTS,
             shades: heat::SHADES,
         };
-        let reference = analysis.fastest_as_reference().map_or(Role::Native.to_string(), CellResult::label);
+        let reference = analysis.fastest_as_reference().map_or(analysis.reference().to_owned(), CellResult::label);
         Ok(Self {
             bases: [("", reference)]
                 .into_iter()
@@ -106,7 +105,7 @@ fn bases(analysis: &Analysis) -> Vec<&CellResult> {
     let ranking = analysis.ranking();
     let is_ranked = |cell: &CellResult| ranking.iter().any(|it| it.best.result.cell.id == cell.cell.id);
     let mut cells = by_speed(analysis);
-    cells.retain(|cell| cell.is_complete() && !cell.is_control() && !cell.is_reference);
+    cells.retain(|cell| cell.is_complete() && !cell.is_control() && (!cell.is_reference || analysis.has_baselines()));
     cells.sort_by_key(|cell| (cell.cell.is_runtime(), !is_ranked(cell)));
     group_by(cells, |cell| cell.measured_as()).into_iter().map(|twins| twins.1[0]).collect()
 }

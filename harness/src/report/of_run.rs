@@ -12,7 +12,7 @@ use crate::measure::Measure;
 use crate::note::Note;
 use crate::table::Table;
 use crate::views::trends::{self, trends};
-use crate::views::{View, cold_start, study};
+use crate::views::{View, cold_start, sizes, study};
 use crate::words::distinct;
 
 struct Sections<'a> {
@@ -22,31 +22,56 @@ struct Sections<'a> {
 
 pub(super) fn page(analysis: &Analysis, published: bool) -> Result<Page<'_>> {
     let run = Sections { analysis, published };
-    let (ranking, releases, builds) = (run.ranking()?, run.releases()?, run.builds()?);
-    let is_one_runtime = distinct(analysis.runtime_cells().map(CellResult::line_name)).len() == 1;
-    let mut sections = match () {
-        () if run.is_own() && !builds.charts.is_empty() => vec![builds, ranking, releases, run.weak_spots()],
-        () if is_one_runtime && !releases.charts.is_empty() => vec![releases, run.weak_spots(), builds],
-        () => vec![ranking, releases, run.weak_spots(), builds],
-    };
+    let mut sections = if analysis.has_baselines() { vec![run.variants()?] } else { run.of_runtimes()? };
     sections.extend([run.costs()?, run.method()]);
 
     let cells: Vec<&CellResult> = analysis.runtime_cells().collect();
     let notes = [analysis.score_notes(), CellResult::mark_notes(&cells)].concat();
-    let reference = analysis.reference();
+    let (mut every_cell, winners) = (run.table(View::Cells), sizes::winners(analysis));
+    every_cell.notes.retain(|note| !winners.contains(&note.to_string()));
+    let subject = if analysis.has_baselines() { "JavaScript variants" } else { "WebAssembly runtimes" };
     Ok(Page {
-        title: format!("WebAssembly runtimes on {}", analysis.workload()),
-        lead: format!("A slowdown of 2 means twice the time of {reference}."),
+        title: format!("{subject} on {}", analysis.workload()),
+        lead: analysis.meaning_of_slowdown(),
         sections,
         warnings: analysis.warnings(),
         notes,
         controls: Controls::of_run(analysis)?,
-        cells: run.grid("cells", View::Cells).titled("Every cell"),
+        cells: Grid::new("cells", &every_cell).titled("Every cell"),
         facts: vec![Facts::of(analysis, None)],
     })
 }
 
 impl Sections<'_> {
+    /// The sections on speed, with the one that the run is most about first.
+    fn of_runtimes(&self) -> Result<Vec<Section>> {
+        let (ranking, releases, builds) = (self.ranking()?, self.releases()?, self.builds()?);
+        let is_one_runtime = distinct(self.analysis.runtime_cells().map(CellResult::line_name)).len() == 1;
+        Ok(match () {
+            () if self.is_own() && !builds.charts.is_empty() => vec![builds, ranking, releases, self.weak_spots()],
+            () if is_one_runtime && !releases.charts.is_empty() => vec![releases, self.weak_spots(), builds],
+            () => vec![ranking, releases, self.weak_spots(), builds],
+        })
+    }
+
+    /// The one section on speed of a JavaScript benchmark.
+    fn variants(&self) -> Result<Section> {
+        let (mut answer, mut charts) = (sizes::winners(self.analysis), chart::crossovers(self.analysis)?);
+        if answer.is_empty() {
+            (answer, charts) = (findings::of_builds(self.analysis), Vec::from_iter(chart::features(self.analysis)?));
+        }
+        answer.extend(sizes::shipped(self.analysis).into_iter().chain(findings::troubles(self.analysis)));
+        let mut table = self.table(View::Tests);
+        table.notes.retain(|note| !answer.contains(&note.to_string()));
+        Ok(Section {
+            id: "builds",
+            question: "Which variant is faster, and from which size on?",
+            answer,
+            charts: charts.into_iter().map(|chart| (chart, None)).collect(),
+            grids: vec![Grid::new("sizes", &table).titled("Each test in each variant")],
+        })
+    }
+
     /// Whether the run is about the user's own builds more than about runtimes.
     fn is_own(&self) -> bool {
         self.analysis.manifest.suite.compares_builds
@@ -139,8 +164,8 @@ impl Sections<'_> {
         let mut grids = vec![self.grid("costs", View::Costs).titled("Costs")];
         if self.analysis.manifest.plan.cold_test.is_some() {
             let mut table = self.analysis.table_of_measures(View::Cells, &[Measure::Cold], false)?;
-            let advice = cold_start::advice(self.analysis).map(Note::Own);
-            table.notes.retain(|note| matches!(note, Note::Own(_)) && Some(note) != advice.as_ref());
+            let advice = cold_start::advice(self.analysis);
+            table.notes.retain(|note| matches!(note, Note::Own(words) if !advice.contains(words)));
             grids.insert(0, Grid::new("cold", &table).titled("Speed, cold start and size"));
         }
         grids.extend(self.part_of_cells("load", "Loading against running", ["load", "run"]));

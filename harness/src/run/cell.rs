@@ -52,6 +52,11 @@ impl Cell {
     pub fn is_runtime(&self) -> bool {
         self.role == Role::Runtime
     }
+
+    /// Whether both are of one release in one mode, and so differ only in their variant.
+    pub fn has_release_of(&self, other: &Self) -> bool {
+        (&self.runtime, &self.version, &self.mode) == (&other.runtime, &other.version, &other.mode)
+    }
 }
 
 /// The part that a cell plays in a run.

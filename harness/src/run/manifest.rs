@@ -96,6 +96,9 @@ pub struct Suite {
     pub quick: bool,
     /// Whether the variants are builds of the user's own that are set side by side.
     pub compares_builds: bool,
+    /// Whether it is a JavaScript benchmark. Each release then has a *baseline* of its own: its first variant that works.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_javascript: bool,
 }
 
 /// How the samples were taken.
@@ -190,6 +193,12 @@ pub struct Test {
     /// A digest of what it is given besides its code: files, arguments, variables and set-up calls. A suite's test has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inputs: Option<String>,
+    /// How much an iteration works on, if the workload says so. The tests of one family then differ only in that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+    /// What the size counts, such as `rows`, unless that is bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
 }
 
 impl Manifest {

@@ -77,6 +77,11 @@ impl Value {
         Self::Figure(ratio.as_change(), ratio.0)
     }
 
+    /// A number of calls.
+    pub fn calls(calls: u64) -> Self {
+        Self::Figure(format!("{} calls", thousands(calls)), calls as f64)
+    }
+
     pub fn drop_detail(&mut self) {
         if let Self::Detailed(word, _) = self {
             *self = Self::Text(std::mem::take(word));
@@ -109,9 +114,20 @@ impl Value {
             Self::Ratio(ratio) => ratio.to_string(),
             Self::Stated(amount) => to_digits(*amount, 6).to_string(),
             Self::Instructions(Amount(count)) => thousands(count.round() as u64),
-            Self::Nanos(nanos) => scaled(nanos.0, 1000.0, ["ns", "µs", "ms", "s"]),
-            Self::Bytes(bytes) => scaled(*bytes as f64, 1024.0, ["B", "KiB", "MiB", "GiB"]),
+            Self::Nanos(nanos) => Self::scaled(nanos.0, 1000.0, ["ns", "µs", "ms", "s"]),
+            Self::Bytes(bytes) => Self::scaled(*bytes as f64, 1024.0, ["B", "KiB", "MiB", "GiB"]),
         }
+    }
+
+    /// To three digits, in the first of `units` that keeps it under 1,000. Each is `step` times the one before it.
+    pub fn scaled(mut number: f64, step: f64, units: [&str; 4]) -> String {
+        let mut unit = 0;
+        while number >= 999.5 && unit + 1 < units.len() {
+            number /= step;
+            unit += 1;
+        }
+        let decimals = usize::from(number < 99.95) + usize::from(number < 9.995);
+        format!("{number:.decimals$} {}", units[unit])
     }
 
     /// Bare, in the column's unit.
@@ -148,16 +164,6 @@ fn rounded(number: f64) -> f64 {
 /// Rounded to this many significant digits, because nothing is known of the size of a stated unit.
 fn to_digits(Amount(number): Amount, digits: usize) -> f64 {
     format!("{number:.*e}", digits - 1).parse().unwrap_or(number)
-}
-
-fn scaled(mut number: f64, step: f64, units: [&str; 4]) -> String {
-    let mut unit = 0;
-    while number >= 999.5 && unit + 1 < units.len() {
-        number /= step;
-        unit += 1;
-    }
-    let decimals = usize::from(number < 99.95) + usize::from(number < 9.995);
-    format!("{number:.decimals$} {}", units[unit])
 }
 
 /// What a runtime printed can hold line breaks and terminal escapes.

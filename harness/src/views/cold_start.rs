@@ -3,7 +3,7 @@
 use crate::analysis::{Analysis, Basis, CallCosts, CellResult};
 use crate::measure::Measure;
 use crate::table::Value;
-use crate::words::{list, thousands};
+use crate::words::{group_by, list, thousands};
 
 const MANY_CALLS: u64 = 1_000_000;
 
@@ -14,14 +14,21 @@ fn first_done<'a>(costs: &[CallCosts<'a>], calls: u64) -> Option<CallCosts<'a>> 
 
 /// The number of calls from which `cell` is ahead of the quickest starter.
 pub(super) fn ahead_after(analysis: &Analysis, cell: &CellResult) -> Option<Value> {
-    let quickest = first_done(&analysis.all_call_costs(), 1)?;
+    let quickest = first_done(&analysis.call_costs_beside(cell), 1)?;
     let calls = analysis.call_costs(cell)?.ahead_after(&quickest, Basis::OneRun)?;
-    Some(Value::Figure(format!("{} calls", thousands(calls)), calls as f64))
+    Some(Value::calls(calls))
 }
 
-/// Which cell to take for one call and which for a million, with any that cannot be told apart from those.
-pub(crate) fn advice(analysis: &Analysis) -> Option<String> {
-    let costs = Some(analysis.all_call_costs()).filter(|costs| costs.len() > 1)?;
+/// Which cell to take for one call and which for a million. There is advice for each reference.
+pub(crate) fn advice(analysis: &Analysis) -> Vec<String> {
+    let measured = analysis.runtime_cells().filter(|cell| cell.is_measured());
+    let rivals = group_by(measured, |cell| cell.baseline.as_ref().map(|it| &it.id));
+    rivals.iter().filter_map(|(_, cells)| advice_among(analysis, cells)).collect()
+}
+
+/// It names any cells that cannot be told apart from those that it advises.
+fn advice_among(analysis: &Analysis, cells: &[&CellResult]) -> Option<String> {
+    let costs = Some(analysis.call_costs_beside(cells[0])).filter(|costs| costs.len() > 1)?;
     let choice = |calls: u64| {
         let best = first_done(&costs, calls)?;
         let total = best.total(calls);
@@ -36,7 +43,7 @@ pub(crate) fn advice(analysis: &Analysis) -> Option<String> {
         .ahead_after(&starter, Basis::OneRun)
         .map(|calls| format!(" It starts slower, and is ahead after about {} calls.", thousands(calls)));
     let test = analysis.manifest.plan.cold_test.as_ref()?;
-    let without_figure = analysis.runtime_cells().filter(|it| it.is_measured() && analysis.call_costs(it).is_none());
+    let without_figure = cells.iter().copied().filter(|it| analysis.call_costs(it).is_none());
     let without_figure: Vec<String> = without_figure.map(CellResult::label).collect();
     let caveat = (!without_figure.is_empty()).then(|| {
         format!(" That leaves out {}, for want of a figure, though it may start sooner.", list(without_figure))
@@ -47,11 +54,12 @@ pub(crate) fn advice(analysis: &Analysis) -> Option<String> {
 
 pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
     let Some(test) = &analysis.manifest.plan.cold_test else { return Vec::new() };
+    let start = if analysis.has_baselines() { "the call of the variant's function" } else { "the module's bytes" };
     let meaning = format!(
-        "`cold` is the time from the module's bytes to the first result of {test}, on one core, without the runtime's own \
+        "`cold` is the time from {start} to the first result of {test}, on one core, without the runtime's own \
          `empty-start`."
     );
     let has_crossing = analysis.runtime_cells().any(|cell| ahead_after(analysis, cell).is_some());
     let crossing = has_crossing.then(|| "`ahead after` is against the quickest starter.".to_owned());
-    [advice(analysis), Some(meaning), crossing].into_iter().flatten().collect()
+    advice(analysis).into_iter().chain([meaning]).chain(crossing).collect()
 }

@@ -12,6 +12,14 @@ impl CellResult {
     }
 }
 
+impl Estimate {
+    /// As in `2.93 ±1.4%`, where that is half the width of the 95% interval.
+    pub(super) fn with_reach(self) -> String {
+        let reach = self.interval.map(|(low, high)| format!(" ±{:.1}%", 50.0 * (high.0 - low.0) / self.value.0));
+        format!("{}{}", self.value, reach.unwrap_or_default())
+    }
+}
+
 impl<'a, Item> Builder<'a, Item> {
     /// The columns that name a release in one mode.
     pub fn release(self, cell: impl Fn(&'a Item) -> &'a CellResult) -> Self {
@@ -41,6 +49,13 @@ impl<'a, Item> Builder<'a, Item> {
     pub fn slowdown(self, estimate: impl Fn(&'a Item) -> Option<Estimate>) -> Self {
         self.both("slowdown", |item| Some(estimate(item)?.value))
             .shown("95% interval", |item| Value::interval(estimate(item)?))
+            .bounds("", estimate)
+    }
+
+    /// The same with one column for people, for a table that has many others.
+    pub fn compact_slowdown(self, estimate: impl Fn(&'a Item) -> Option<Estimate>) -> Self {
+        self.shown("slowdown", |item| estimate(item).map(|it| Value::Figure(it.with_reach(), it.value.0)))
+            .data("slowdown", |item| Some(estimate(item)?.value))
             .bounds("", estimate)
     }
 

@@ -7,6 +7,7 @@ mod measures;
 mod overheads;
 mod published;
 pub(crate) mod results;
+pub(crate) mod sizes;
 pub(crate) mod study;
 pub(crate) mod trends;
 
@@ -111,7 +112,7 @@ impl Analysis {
             View::Warmup => "How long tests ran before they were measured.".to_owned(),
             View::Versions => "Which release stands for each year.".to_owned(),
             View::Failures => "What failed or did not run, and why.".to_owned(),
-            _ => format!("A slowdown of 2 means twice the time of {}.", self.reference()),
+            _ => self.meaning_of_slowdown(),
         }
     }
 

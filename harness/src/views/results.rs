@@ -2,17 +2,22 @@
 
 use std::cmp::Reverse;
 
+use super::sizes;
 use crate::analysis::{Analysis, CellResult, CoreState, TestResult};
 use crate::measure::Measure;
-use crate::quantity::Estimate;
+use crate::quantity::{Amount, Estimate};
 use crate::run::{Method, Status, Test, TimeSource};
 use crate::table::{Builder, Table, Value};
 use crate::words::group_by;
 
-/// The cells from fastest to slowest, then the incomplete ones, then the native ones.
+const AHEAD_AFTER: &str = "`ahead after` is the number of calls that repay a variant's longer cold start.";
+
+/// The cells from fastest to slowest, then the incomplete ones, then the native ones. Those with baselines keep their order.
 pub(crate) fn by_speed(analysis: &Analysis) -> Vec<&CellResult> {
     let mut cells: Vec<_> = analysis.cells().iter().collect();
-    cells.sort_by_key(|it| (it.cell.role, Reverse(it.status), it.slowdown.map(|slowdown| slowdown.value)));
+    if !analysis.has_baselines() {
+        cells.sort_by_key(|it| (it.cell.role, Reverse(it.status), it.slowdown.map(|slowdown| slowdown.value)));
+    }
     cells
 }
 
@@ -34,7 +39,9 @@ pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
     let parts = "`run` is the time in the module's `_start`, and `load` the rest of its process.";
     Builder::new(analysis.title("Slowdown"), &cells)
         .cell(|cell| cell)
-        .when(manifest.suite.compares_builds, |table| table.shown("module", size))
+        .when(manifest.suite.compares_builds, |table| {
+            table.shown(if analysis.has_baselines() { "size" } else { "module" }, size)
+        })
         .when(one_test, |table| table.shown(if is_time { "time" } else { "reported" }, |cell| time(cell)))
         .when(one_test && has_heavy_first_call, |table| {
             table.shown("first call", first_call).shown("warm call", instructions)
@@ -60,7 +67,9 @@ pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
                 .data("reported", |cell| time(cell).filter(|_| !is_time))
         })
         .when(manifest.suite.compares_builds, |table| table.data("module_bytes", size))
+        .when(analysis.has_baselines(), |table| table.data("baseline", |cell| cell.baseline_variant()))
         .split_data(analysis, factors)
+        .notes(sizes::winners(analysis))
         .notes(of_native.map(|it| format!("Native {} {}.", if is_time { "takes" } else { "reports" }, it.for_people())))
         .when(whole_process && manifest.timing.source == TimeSource::Clock, |table| {
             table.notes(["Times include start-up.".to_owned()])
@@ -121,6 +130,21 @@ pub(super) fn tests(analysis: &Analysis) -> Table {
             rows.push(Row { cell, place, test, result, slowdown: cell.slowdown_on([place]) });
         }
     }
+    if analysis.has_baselines() {
+        // A variant stands right under its baseline.
+        rows.sort_by_key(|row| (cells.iter().position(|it| it.cell.has_release_of(&row.cell.cell)), row.place));
+    }
+    let crossovers = analysis.crossovers();
+    let wins_from = |row: &Row| {
+        let crossover =
+            crossovers.iter().find(|it| it.cell.cell.id == row.cell.cell.id && it.tests.contains(&row.place));
+        Some(Value::Count(analysis.tests[crossover?.first_win()?].size?))
+    };
+    let per_second = |row: &Row, counts_bytes: bool| {
+        let rate = sizes::per_second(analysis, row.cell, row.place).filter(|_| row.test.unit.is_none() == counts_bytes);
+        rate.map(|rate| Value::Stated(Amount(rate)))
+    };
+    let ahead_after = |row: &Row| sizes::ahead_after(analysis, row.cell, row.place);
     let status = |row: &Row| match row.cell.status {
         _ if row.result.counts() => Status::Ok,
         _ if row.result.has_failed() => Status::Failed,
@@ -143,8 +167,11 @@ pub(super) fn tests(analysis: &Analysis) -> Table {
         .both("test", |row| &*row.test.name)
         .shown(if is_time { "time" } else { "reported" }, |row| analysis.time(row.result))
         .data("nanos", |row| analysis.time(row.result).filter(|_| is_time))
-        .slowdown(|row| row.slowdown)
+        .shown("throughput", |row| sizes::throughput(analysis, row.cell, row.place))
+        .when(!analysis.has_baselines(), |table| table.slowdown(|row| row.slowdown))
+        .when(analysis.has_baselines(), |table| table.compact_slowdown(|row| row.slowdown))
         .split(analysis, factors)
+        .shown("ahead after", |row| ahead_after(row).map(Value::calls))
         .both("status", |row| status(row).to_string())
         .data("family", |row| &*row.test.family)
         .data("rounds", |row| row.result.values().ratios.len())
@@ -157,6 +184,21 @@ pub(super) fn tests(analysis: &Analysis) -> Table {
             let two_speeds = |row: &Row| row.cell.two_speeds(row.place);
             table.shown("second speed", |row| two_speeds(row).map(Value::change)).data("second_speed", two_speeds)
         })
+        .when(analysis.manifest.tests.iter().any(|test| test.size.is_some()), |table| {
+            table
+                .data("size", |row| row.test.size.map(Value::Count))
+                .data("bytes_per_second", |row| per_second(row, true))
+                .data("items_per_second", |row| per_second(row, false))
+        })
+        .when(analysis.has_baselines(), |table| {
+            table
+                .data("baseline", |row| row.cell.baseline_variant())
+                .data("wins_from", wins_from)
+                .data("ahead_after", |row| ahead_after(row).map(Value::Count))
+        })
+        .notes(sizes::winners(analysis))
+        .notes(sizes::shipped(analysis))
+        .notes(rows.iter().any(|row| ahead_after(row).is_some()).then(|| AHEAD_AFTER.to_owned()))
         .notes(analysis.notes(&cells))
         .finish()
 }

@@ -11,15 +11,16 @@ const BASELINE: &str = "baseline";
 const PLUS_MINUS: &str = "± gives the 95% interval.";
 const TIES: &str = "A build is named only if it beats the others beyond noise. In a tie, each half of the rounds is taken \
                     from the build that won the other half, so that picking does not flatter the figure.";
+const NO_RANKS: &str = "Each runtime is set against its own baseline, so none is ranked. `compare --base --head` sets the \
+                        times of two against each other.";
 const UNSURE: &str = "A build marked unsure had the lowest figure, but with one round there is no telling whether by \
                       chance. Measure with at least 2 rounds.";
 
 /// A cell in a grid: its figure, or its status.
 fn entry(cell: &CellResult, marks: &str) -> Value {
     let Some(slowdown) = cell.slowdown else { return cell.status.to_string().into() };
-    let reach = slowdown.interval.map(|(low, high)| format!(" ±{:.1}%", 50.0 * (high.0 - low.0) / slowdown.value.0));
     let state = if cell.status == Status::Ok { String::new() } else { format!(" {}", cell.status) };
-    Value::Figure(format!("{}{}{marks}{state}", slowdown.value, reach.unwrap_or_default()), slowdown.value.0)
+    Value::Figure(format!("{}{marks}{state}", slowdown.with_reach()), slowdown.value.0)
 }
 
 /// A row for each runtime and mode and a column for each year. A release with no year to itself gets a row of its own.
@@ -136,6 +137,7 @@ pub(super) fn ranking(analysis: &Analysis, published: bool) -> Table {
         .shown("rank", |row| row.ranks.map(|ranks| Value::Figure(ranks.label(), ranks.first as f64)))
         .data("rank", |row| row.ranks.map(|ranks| ranks.first))
         .data("last_rank", |row| row.ranks.map(|ranks| ranks.last))
+        .notes(analysis.has_baselines().then(|| NO_RANKS.to_owned()))
         .notes(tied.then(|| "A range of ranks is a tie: those releases cannot be told apart.".to_owned()));
     best_columns(table, analysis, published, |row| &row.best, &rows)
 }

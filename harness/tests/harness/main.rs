@@ -1,6 +1,7 @@
 //! The public API, on simulated runs whose truth is known and on stored real ones.
 
 mod answers;
+mod baselines;
 mod causes;
 mod cold;
 mod comparing;

@@ -50,6 +50,8 @@ pub struct Preset {
     /// Whether the runtimes of the user's definitions join them.
     #[serde(default)]
     pub own_runtimes: bool,
+    /// The runtimes of a JavaScript benchmark. The first can read and bundle one for browsers.
+    pub javascript: Vec<String>,
     pub variants: Vec<String>,
     pub suite: String,
     /// The most seconds to wait for a quiet core.

@@ -38,7 +38,9 @@ pub const FEATURES: [&str; 18] = [
 pub const COMPONENT: &str = "component";
 
 /// The placeholders that wasmgauge fills in a layout's commands, besides tools and the layout's own names.
-const PLACEHOLDERS: [&str; 13] = [
+const PLACEHOLDERS: [&str; 15] = [
+    "script",
+    "job",
     "module",
     "out",
     "setup",
@@ -128,6 +130,19 @@ pub struct InstallLayout {
     #[serde(default)]
     pub link: Vec<Words>,
     pub run: Words,
+    /// `None` unless it runs JavaScript benchmarks.
+    pub javascript: Option<JavaScript>,
+}
+
+/// How an install runs a JavaScript benchmark.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JavaScript {
+    /// Runs `{script}` with the argument `{job}`. A browser has none: its `run` opens a page with the bundled benchmark.
+    pub run: Option<Words>,
+    /// Whether its `node:inspector` has V8's profiler.
+    #[serde(default)]
+    pub profiles: bool,
 }
 
 /// What applies under a condition. All rules that match add up.
@@ -239,7 +254,9 @@ impl InstallLayout {
     }
 
     fn commands(&self) -> impl Iterator<Item = &Words> {
-        self.version.iter().chain(&self.setup).chain(&self.compile).chain(&self.link).chain([&self.run])
+        let of_modules =
+            self.version.iter().chain(&self.setup).chain(&self.compile).chain(&self.link).chain([&self.run]);
+        of_modules.chain(self.javascript.iter().flat_map(|it| &it.run))
     }
 
     /// Programs, then files.
@@ -253,6 +270,10 @@ impl Runtime {
     pub fn mode(&self, name: Option<&str>) -> Result<&Mode> {
         let name = name.unwrap_or(&self.modes[0].name);
         super::named(&format!("{} mode", self.name), name, &self.modes, |mode| &mode.name)
+    }
+
+    pub fn runs_javascript(&self) -> bool {
+        self.layouts.iter().any(|layout| layout.javascript.is_some())
     }
 
     /// Whether some rule makes this mode tell the names of a module's functions.

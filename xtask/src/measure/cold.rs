@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use wasmgauge_harness::run::{Manifest, Parameters, Sample, Span, Test};
+use wasmgauge_harness::run::{FailureKind, Manifest, Parameters, Sample, Span, Test};
 use wasmgauge_harness::{Amount, Measure};
 
 use super::cell::{Limits, ReadyCell};
@@ -47,7 +47,8 @@ const TICK: Duration = Duration::from_millis(15);
 /// How a cell starts cold.
 pub struct ColdStart {
     pub of_module: Recipe,
-    pub of_empty: Recipe,
+    /// `None` for a JavaScript benchmark, whose guest always times its own loading.
+    pub of_empty: Option<Recipe>,
     /// Roughly how long the module takes to compile.
     pub compile_time: Duration,
 }
@@ -148,13 +149,19 @@ fn take(cell: &ReadyCell, sampler: &dyn ColdSampler, probe: &mut ProbeLog) -> Re
         let withheld = first.process.withheld.map(|it| it.mul_f64(elapsed.div_duration_f64(first.process.elapsed)));
         let told = |phase| own_time::timed_part(phase, &first.standard_error, Span { elapsed, withheld });
         let mut amounts = match (compiling, told("compiled")?, told("instantiated")?, first.call) {
+            (None, None, None, Some(call)) if recipes.of_empty.is_none() => {
+                let untold = || Fault::new(FailureKind::Output, "did not tell how long it took to load");
+                from_inside(&first, &[told("loaded")?.ok_or_else(untold)?, call])
+            }
             (None, Some(compile), Some(instantiate), Some(call)) => {
-                let set_up = told("set-up")?.filter(|_| first.has_set_up);
-                from_inside(&first, compile, [instantiate, set_up.unwrap_or_default(), call])
+                let set_up = told("set-up")?.filter(|_| first.has_set_up).unwrap_or_default();
+                let whole = from_inside(&first, &[compile, instantiate, set_up, call]);
+                [whole, vec![(Measure::Compile, nanos(compile))]].concat()
             }
             _ => {
-                let folder = limits.cache.scratch()?;
-                let (compiling_empty, launch) = compile(&recipes.of_empty, folder.path(), limits, probe)?;
+                let (folder, of_empty) = (limits.cache.scratch()?, recipes.of_empty.as_ref());
+                let (compiling_empty, launch) =
+                    compile(of_empty.context("a module has an empty one beside it")?, folder.path(), limits, probe)?;
                 from_outside(
                     compiling.zip(compiling_empty),
                     first.process,
@@ -177,10 +184,10 @@ fn nanos(span: Span) -> f64 {
 }
 
 /// The measures of a process that has timed its own phases. The rest of its time is the runtime's.
-fn from_inside(first: &FirstResult, compile: Span, later_phases: [Span; 3]) -> Vec<(Measure, f64)> {
+fn from_inside(first: &FirstResult, phases: &[Span]) -> Vec<(Measure, f64)> {
     let whole = first.settling.as_nanos() as f64 + nanos(first.process);
-    let cold = nanos(compile) + later_phases.map(nanos).iter().sum::<f64>();
-    vec![(Measure::Cold, cold), (Measure::Compile, nanos(compile)), (Measure::EmptyStart, whole - cold)]
+    let cold = phases.iter().copied().map(nanos).sum::<f64>();
+    vec![(Measure::Cold, cold), (Measure::EmptyStart, whole - cold)]
 }
 
 /// The measures of processes that were timed from outside. `compiling` is of the module and of the empty one.

@@ -23,6 +23,7 @@ use crate::support::deadline::{Deadline, until_unsuspended};
 use crate::support::fault::Fault;
 use crate::support::output_tail::{self, KEPT_BYTES};
 use crate::support::process::{self, CommandLine, ProcessGroup};
+use crate::support::scrub;
 use crate::support::snapshot::Snapshot;
 
 const VERSION: &str = "1";
@@ -84,6 +85,8 @@ pub struct Usage {
 struct Answer {
     printed: Printed,
     tests: Vec<String>,
+    /// Why the command failed, in the guest's own words.
+    fault: Vec<u8>,
     /// By the guest's clock.
     time: Duration,
     untimed: Duration,
@@ -165,6 +168,11 @@ impl Connection {
     /// The words that name the guest's tests.
     pub fn list(&mut self) -> Result<Vec<String>> {
         Ok(self.ask("list - 0", &mut ProbeLog::off())?.tests)
+    }
+
+    /// What the guest of a JavaScript benchmark prints for one of the commands that only it has.
+    pub fn query(&mut self, verb: &str, word: &str, count: u64) -> Result<Vec<u8>> {
+        Ok(self.ask(&format!("{verb} {word} {count}"), &mut ProbeLog::off())?.printed.out)
     }
 
     /// The smallest step of the guest's clock, or zero if it never moves.
@@ -256,6 +264,9 @@ impl Connection {
                     self.keep_for_messages(&bytes);
                     answer.printed.err.extend(bytes);
                 }
+                ["fault", hex] if answer.fault.len() < KEPT_BYTES => {
+                    answer.fault.extend(hex::decode(hex).map_err(|_| garbled())?)
+                }
                 ["test", word] if answer.tests.len() < MAX_LISTED => answer.tests.push(word.to_owned()),
                 ["memory", bytes] => self.memory_bytes = bytes.parse().map_err(|_| garbled())?,
                 ["untimed", nanos] => answer.untimed = Duration::from_nanos(nanos.parse().map_err(|_| garbled())?),
@@ -263,6 +274,8 @@ impl Connection {
                     let time = nanos.parse().ok().map(Duration::from_nanos);
                     (answer.time, answer.result) = time.zip(result.parse().ok()).ok_or_else(garbled)?;
                     process::check_printed(self.stray_bytes + self.stderr.metadata()?.len())?;
+                    let why = || scrub::quoted(&String::from_utf8_lossy(&answer.fault)).replace(char::is_control, " ");
+                    ensure!(answer.fault.is_empty(), Fault::new(Output, why()));
                     return Ok(answer);
                 }
                 _ => bail!(garbled()),

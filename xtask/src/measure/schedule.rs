@@ -55,9 +55,27 @@ pub fn groups(cells: &[Cell], shard: Option<Shard>, placement: Placement) -> BTr
             }
         }
     }
-    // Orders are drawn by the group's number, so each shard has numbers of its own.
-    let first_number = shard.map_or(0, |shard| shard.index * 1000) + 1;
-    (first_number..).zip(groups).collect()
+    numbered(groups, shard)
+}
+
+/// The same where each release has a baseline of its own, with which its cells must take turns. Releases share a group
+/// while they fit.
+pub fn groups_of_releases(cells: &[Cell], shard: Option<Shard>) -> BTreeMap<u32, Vec<String>> {
+    let measured: Vec<&Cell> = cells.iter().filter(|cell| cell.problem.is_none()).collect();
+    let mut groups: Vec<Vec<String>> = Vec::new();
+    for release in measured.chunk_by(|a, b| a.has_release_of(b)) {
+        let ids = release.iter().map(|cell| cell.id.clone());
+        match groups.last_mut().filter(|group| group.len() + release.len() <= GROUP_SIZE) {
+            Some(group) => group.extend(ids),
+            None => groups.push(ids.collect()),
+        }
+    }
+    numbered(groups, shard)
+}
+
+/// Orders are drawn by the group's number, so each shard has numbers of its own.
+fn numbered(groups: Vec<Vec<String>>, shard: Option<Shard>) -> BTreeMap<u32, Vec<String>> {
+    (shard.map_or(0, |shard| shard.index * 1000) + 1..).zip(groups).collect()
 }
 
 /// Gives each test its rounds. Tests over `long` take most of a run's time, so they get fewer rounds, and those in

@@ -106,7 +106,7 @@ fn check_clock_and_speed(guest: &mut Connection, native: Calibration, is_interpr
     }
 }
 
-fn checked_clock_step(guest: &mut Connection) -> Result<Duration> {
+pub(super) fn checked_clock_step(guest: &mut Connection) -> Result<Duration> {
     let why = match guest.clock_step()? {
         Duration::ZERO => "the guest's clock is frozen".to_owned(),
         step if step <= COARSEST_CLOCK_STEP => return Ok(step),

@@ -2,7 +2,6 @@
 
 use wasmgauge_harness::run::{Cell, Problem, Role, Status};
 
-use super::workload::CellVariant;
 use crate::fetch::install::InstalledRelease;
 use crate::plan::PlannedRelease;
 use crate::support::scrub;
@@ -41,14 +40,9 @@ pub fn release(planned: &PlannedRelease, installed: Option<&InstalledRelease>, e
 }
 
 /// The cell of `release` on a variant.
-pub fn on_variant(release: &Cell, variant: CellVariant) -> Cell {
+pub fn on_variant(release: &Cell, variant: &str) -> Cell {
     let Cell { runtime, version, mode, .. } = release;
-    Cell {
-        id: format!("{runtime}@{version}:{mode}/{}", variant.name),
-        variant: variant.name.to_owned(),
-        labelled: variant.labelled.cloned(),
-        ..release.clone()
-    }
+    Cell { id: format!("{runtime}@{version}:{mode}/{variant}"), variant: variant.to_owned(), ..release.clone() }
 }
 
 /// The cell of a native program with this digest.

@@ -26,7 +26,10 @@ pub fn manifest(
     jobs: Option<NonZeroUsize>,
 ) -> Result<Manifest> {
     let placement = sampler.placement();
-    let groups = schedule::groups(&prepared.cells, planned.sampling.shard, placement);
+    let groups = match suite.is_javascript {
+        true => schedule::groups_of_releases(&prepared.cells, planned.sampling.shard),
+        false => schedule::groups(&prepared.cells, planned.sampling.shard, placement),
+    };
     let cold_test = sampler.cold().filter(|_| planned.takes_cold_starts()).and_then(|it| it.test());
     let plan = run::Plan { groups, cold_test: cold_test.map(|test| sampler.tests()[test].name.clone()), ..plan };
     let (mut tests, parameters) = (sampler.tests().to_vec(), Parameters::default());

@@ -14,7 +14,7 @@ use super::counter::Counter;
 use super::prepare::{self, Builds, PreparedCells};
 use super::resources::Resources;
 use super::stopwatch::Stopwatch;
-use super::workload::{Build, CellVariant, ReadySampler, Workload};
+use super::workload::{Build, CellVariant, ModuleWorkload, ReadySampler, Workload};
 use crate::build::Builder;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::module::Module;
@@ -35,7 +35,7 @@ pub struct Explanation {
 
 /// Some variants of a workload, as they are or with names.
 struct Part<'a> {
-    whole: &'a dyn Workload,
+    whole: &'a dyn ModuleWorkload,
     variants: Vec<CellVariant<'a>>,
     /// Where runtimes write their dumps, if the modules are to have names.
     dumps: Option<&'a Path>,
@@ -48,7 +48,7 @@ fn keeping_names<'a>(builder: &Builder<'a>) -> Builder<'a> {
     Builder { keeps_names: true, ..builder.clone() }
 }
 
-impl Workload for Part<'_> {
+impl ModuleWorkload for Part<'_> {
     fn variants(&self) -> Vec<CellVariant<'_>> {
         self.variants.clone()
     }
@@ -76,7 +76,9 @@ impl Workload for Part<'_> {
             .portable(&keeping_names(builder))?
             .map(|it| if self.dumps.is_some() { with_names(it) } else { it }))
     }
+}
 
+impl Workload for Part<'_> {
     fn provide(&self, variant: &str, launch: &mut Launch) {
         self.whole.provide(variant, launch);
         self.dumps.into_iter().for_each(|folder| launch.set_dumps(folder));
@@ -105,7 +107,8 @@ pub fn explain(
             able.collect::<Vec<_>>().join(", ")
         );
     }
-    let (whole, dumps) = (super::fetch_workload(resources, planned)?, resources.cache.scratch()?);
+    super::raise_stack(planned)?;
+    let (whole, dumps) = (super::workload::fetch(resources, &planned.experiment)?, resources.cache.scratch()?);
     let variants = chosen_variants(&*whole, variants)?;
     let count = variants.len() * planned.releases.len();
     ensure!(count <= 2, "that selects {count} cells, and explain takes one or two: name a --runtime and a --variant");
@@ -133,7 +136,7 @@ pub fn explain(
     Ok(Explanation { gap, module: last.launches[0].module(), command: sampler.shell_command(last, test)? })
 }
 
-fn chosen_variants<'a>(workload: &'a dyn Workload, names: &[String]) -> Result<Vec<CellVariant<'a>>> {
+fn chosen_variants<'a>(workload: &'a dyn ModuleWorkload, names: &[String]) -> Result<Vec<CellVariant<'a>>> {
     let all = workload.variants();
     let find = |name: &String| {
         let found = all.iter().find(|variant| variant.name.eq_ignore_ascii_case(name.trim()));
@@ -169,7 +172,7 @@ fn profiled_cells<'a>(
     cells.into_iter().map(to_profile).collect()
 }
 
-fn place_of(tests: &[Test], wanted: Option<&str>) -> Result<usize> {
+pub(super) fn place_of(tests: &[Test], wanted: Option<&str>) -> Result<usize> {
     let names = || tests.iter().map(|test| &*test.name);
     match (tests, wanted) {
         ([_], None) => Ok(0),

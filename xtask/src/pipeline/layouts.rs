@@ -37,8 +37,10 @@ pub enum MovableCode<'a> {
     Program(Module),
 }
 
+#[derive(Default)]
 pub struct LayoutMaker<'a> {
-    pub builder: Builder<'a>,
+    /// What links a native program again, if the run builds any.
+    pub builder: Option<Builder<'a>>,
     /// By the cell's id. The control is not among them, since it runs native's layouts.
     pub code: BTreeMap<String, MovableCode<'a>>,
 }
@@ -113,8 +115,9 @@ impl LayoutMaker<'_> {
         let mut launch = match &self.code[&cell.id] {
             MovableCode::Module { release, module, .. } => release.in_layout(module, seed)?,
             MovableCode::Program(program) => {
-                let sources = workload.native_sources().context("only a suite's program is linked here")?;
-                let relinked = self.builder.relink(sources, program, seed);
+                let of_suite = self.builder.as_ref().zip(workload.native_sources());
+                let (builder, sources) = of_suite.context("only a suite's program is linked here")?;
+                let relinked = builder.relink(sources, program, seed);
                 Launch::native(&relinked.map_err(|why| Fault::new(FailureKind::Crash, format!("{why:#}")))?.path)
             }
         };

@@ -6,6 +6,7 @@ mod describe;
 mod explain;
 mod feature_trial;
 mod folder;
+mod javascript;
 mod layouts;
 mod measuring;
 mod prepare;
@@ -25,12 +26,14 @@ use wasmgauge_harness::run::{self, Cell, Manifest};
 
 pub use explain::{Explanation, explain};
 pub use folder::{Destination, RUNS, new_folder};
+pub use javascript::explain as explain_javascript;
 pub use resources::Resources;
 
 use crate::fetch::install::InstalledRelease;
 use crate::measure::idle::IdleValue;
 use crate::measure::{looks, round_loop};
 use crate::plan::PlannedRun;
+use crate::plan::experiment::Experiment;
 use crate::platform;
 use crate::support::fault::CannotMeasure;
 use crate::support::{machine, parallel, progress};
@@ -68,12 +71,10 @@ fn plan_for(planned: &PlannedRun, workload: &dyn Workload) -> run::Plan {
     run::Plan { layouts: planned.sampling.layouts.filter(|_| workload.can_be_padded()), ..planned.sampling.clone() }
 }
 
-/// Also gives processes the stack that the workload needs.
-fn fetch_workload<'a>(resources: Resources<'a>, planned: &'a PlannedRun<'a>) -> Result<Box<dyn Workload + 'a>> {
-    if let Some(mib) = planned.stack_mib {
-        platform::raise_stack(mib).context("--stack is over this system's hard limit (see `ulimit -Hs`)")?;
-    }
-    workload::fetch(resources, &planned.experiment)
+/// Gives processes the stack that the workload needs.
+fn raise_stack(planned: &PlannedRun) -> Result<()> {
+    let raised = planned.stack_mib.map_or(Ok(()), platform::raise_stack);
+    raised.context("--stack is over this system's hard limit (see `ulimit -Hs`)")
 }
 
 fn fetch_and_prepare<'a>(
@@ -83,8 +84,14 @@ fn fetch_and_prepare<'a>(
     jobs: Option<NonZeroUsize>,
     stopwatch: &Stopwatch,
 ) -> Result<(Box<dyn Workload + 'a>, PreparedCells<'a>)> {
+    raise_stack(planned)?;
+    if let Experiment::JavaScript(benchmark) = &planned.experiment {
+        let prepare = || javascript::prepare(resources, planned, benchmark, stopwatch);
+        let (workload, prepared) = parallel::within(machine::jobs(jobs, COMPILER_BYTES), prepare)?;
+        return Ok((Box::new(workload), prepared));
+    }
     // First, so that a mistake in the user's own files is found before anything large is fetched.
-    let workload = stopwatch.time("fetch", || fetch_workload(resources, planned))?;
+    let workload = stopwatch.time("fetch", || workload::fetch(resources, &planned.experiment))?;
     let prepare = || prepare::prepare(resources, planned, &*workload, builds, stopwatch);
     let prepared = parallel::within(machine::jobs(jobs, COMPILER_BYTES), prepare)?;
     Ok((workload, prepared))
@@ -103,6 +110,7 @@ pub fn bench(
     }
     let stopwatch = Stopwatch::default();
     let (workload, prepared) = fetch_and_prepare(resources, planned, Builds::Runnable, jobs, &stopwatch)?;
+    planned.gate.iter().try_for_each(|gate| gate.sides.resolved(&prepared.cells).map(drop))?;
 
     let (limits, compilers) = (prepare::limits(resources, planned), machine::jobs(jobs, COMPILER_BYTES));
     let preflight = || workload.sampler(&prepared.ready, planned.sampling.batch, limits);

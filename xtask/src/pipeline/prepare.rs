@@ -16,7 +16,7 @@ use super::resources::Resources;
 use super::sizes::{self, Wanted};
 use super::stopwatch::Stopwatch;
 use super::trial::{PassedTrial, Trial};
-use super::workload::{Build, CellVariant, Workload};
+use super::workload::{Build, CellVariant, ModuleWorkload};
 use crate::build::{Builder, Target};
 use crate::catalog::runtime::ModuleTraits;
 use crate::fetch::Tool;
@@ -26,7 +26,7 @@ use crate::measure::cold::{self, ColdStart};
 use crate::measure::counting::BuildCounts;
 use crate::measure::probe::TICK;
 use crate::module::Module;
-use crate::plan::PlannedRun;
+use crate::plan::{PlannedRelease, PlannedRun};
 use crate::precompile::{Launch, ReadyRelease};
 use crate::support::fault::{CannotMeasure, Fault};
 use crate::support::{digest, parallel, scrub};
@@ -53,9 +53,9 @@ pub struct PreparedCells<'a> {
 }
 
 /// A release, and what all its cells have in common.
-struct NamedRelease<'a> {
-    names: Cell,
-    ready: Result<ReadyRelease<'a>, Problem>,
+pub struct NamedRelease<'a> {
+    pub names: Cell,
+    pub ready: Result<ReadyRelease<'a>, Problem>,
 }
 
 /// A cell after its trial.
@@ -98,7 +98,7 @@ pub fn fetch_zig(Resources { catalog, fetcher, .. }: Resources) -> Result<Tool> 
 pub fn prepare<'a>(
     resources: Resources<'a>,
     planned: &'a PlannedRun<'a>,
-    workload: &dyn Workload,
+    workload: &dyn ModuleWorkload,
     builds: Builds,
     stopwatch: &Stopwatch,
 ) -> Result<PreparedCells<'a>> {
@@ -113,7 +113,8 @@ pub fn prepare<'a>(
     let (installed, (native, trial)) = (installed.context(CannotMeasure)?, built_meanwhile?);
     let warnings = installed.iter().flatten().flat_map(archives_passed_over).collect();
 
-    let releases = stopwatch.time("precompile", || set_up(planned, installed, limits)).context(CannotMeasure)?;
+    let releases =
+        stopwatch.time("precompile", || set_up(&planned.releases, installed, limits)).context(CannotMeasure)?;
     let tried = stopwatch.time("precompile", || try_cells(&releases, &variants, &trial)).context(CannotMeasure)?;
     let is_runnable = |variant: &CellVariant| tried.iter().any(|it| it.variant == *variant && it.outcome.is_ok());
     let wanted = variants.iter().copied().filter(|variant| builds == Builds::All || is_runnable(variant));
@@ -143,10 +144,16 @@ pub fn prepare<'a>(
         launches.iter_mut().for_each(|launch| workload.provide(variant, launch));
     }
     let toolchains = [("zig".to_owned(), builder.zig.version.clone())].into();
-    Ok(PreparedCells { cells, ready, layouts: LayoutMaker { builder: builder.clone(), code }, toolchains, warnings })
+    Ok(PreparedCells {
+        cells,
+        ready,
+        layouts: LayoutMaker { builder: Some(builder.clone()), code },
+        toolchains,
+        warnings,
+    })
 }
 
-fn archives_passed_over(installed: &InstalledRelease) -> Vec<Warning> {
+pub fn archives_passed_over(installed: &InstalledRelease) -> Vec<Warning> {
     let runtime = &installed.planned.runtime.name;
     let archives = installed.passed_over.iter().filter(|source| source.is_archive);
     archives.map(|it| Warning::ArchivePassedOver { runtime: runtime.clone(), why: scrub::for_run(&it.why) }).collect()
@@ -156,7 +163,7 @@ fn archives_passed_over(installed: &InstalledRelease) -> Vec<Warning> {
 fn native_and_trial<'a>(
     resources: Resources<'a>,
     builder: &'a Builder<'a>,
-    workload: &dyn Workload,
+    workload: &dyn ModuleWorkload,
     limits: Limits<'a>,
 ) -> Result<(Vec<Module>, Trial<'a>)> {
     let native = workload.native(builder)?;
@@ -165,13 +172,13 @@ fn native_and_trial<'a>(
 }
 
 /// Names each release, leaves out a build that is there twice, and runs the setup of the others.
-fn set_up<'a>(
-    planned: &PlannedRun,
+pub fn set_up<'a>(
+    releases: &[PlannedRelease],
     installed: Vec<Result<InstalledRelease<'a>, String>>,
     limits: Limits<'a>,
 ) -> Result<Vec<NamedRelease<'a>>> {
     let mut named: Vec<(Cell, Result<InstalledRelease, String>)> = Vec::new();
-    for (release, installed) in planned.releases.iter().zip(installed) {
+    for (release, installed) in releases.iter().zip(installed) {
         let earlier: Vec<&Cell> = named.iter().map(|(names, _)| names).collect();
         let names = cells::release(release, installed.as_ref().ok(), &earlier);
         named.extend(names.map(|names| (names, installed)));
@@ -199,7 +206,7 @@ fn try_cells<'t, 'a>(
             Err(problem) => variants.iter().map(|_| Err(problem.clone())).collect(),
         };
         let cell = |(&variant, outcome): (&CellVariant<'t>, _)| TriedCell {
-            cell: cells::on_variant(&release.names, variant),
+            cell: Cell { labelled: variant.labelled.cloned(), ..cells::on_variant(&release.names, variant.name) },
             variant,
             outcome,
         };
@@ -210,7 +217,7 @@ fn try_cells<'t, 'a>(
 
 /// Builds a variant, and counts it on one of the releases that have passed its trial.
 fn build<'a>(
-    workload: &dyn Workload,
+    workload: &dyn ModuleWorkload,
     builder: &Builder,
     variant: CellVariant<'a>,
     tried: &[TriedCell],
@@ -224,7 +231,7 @@ fn build<'a>(
     Ok(BuiltVariant { variant, digest: digest_of(&modules), modules, counts: Arc::new(counts), sizes })
 }
 
-fn sizes_wanted(planned: &PlannedRun) -> Wanted {
+pub fn sizes_wanted(planned: &PlannedRun) -> Wanted {
     if planned.takes(Measure::SizeGzip) || planned.takes(Measure::SizeBrotli) {
         Wanted::ByName
     } else if planned.gate.is_some() || planned.takes(Measure::Cold) {
@@ -246,7 +253,7 @@ fn compile<'a>(
     tried: &[TriedCell<'_, 'a>],
     built: &[BuiltVariant],
     trial: &Trial,
-    workload: &dyn Workload,
+    workload: &dyn ModuleWorkload,
     empty_module: Option<&Module>,
 ) -> Result<Vec<CompiledCell<'a>>> {
     let build_of = |cell: &TriedCell| built.iter().find(|it| it.variant == cell.variant);
@@ -274,7 +281,11 @@ fn compile<'a>(
         let cold_start = |empty: &Module| {
             let mut of_module = release.recipe(&build.modules[0]);
             workload.provide(&cell.variant, &mut of_module.run);
-            Arc::new(ColdStart { of_module, of_empty: release.recipe(empty), compile_time: compiled[0].compile_time })
+            Arc::new(ColdStart {
+                of_module,
+                of_empty: Some(release.recipe(empty)),
+                compile_time: compiled[0].compile_time,
+            })
         };
         let ready = ReadyCell {
             id: cell.id.clone(),
@@ -310,7 +321,7 @@ fn with_module(cell: &Cell, release: &ReadyRelease, build: &BuiltVariant) -> Cel
     Cell { module_digest: build.digest.clone(), features, commands, ..cell.clone() }
 }
 
-fn run_natively<'a>(role: Role, programs: &[Module], trial: &Trial, workload: &dyn Workload) -> CompiledCell<'a> {
+fn run_natively<'a>(role: Role, programs: &[Module], trial: &Trial, workload: &dyn ModuleWorkload) -> CompiledCell<'a> {
     let cell = cells::native(role, &digest_of(programs));
     let ready = ReadyCell {
         id: cell.id.clone(),

@@ -5,6 +5,7 @@ use glob::Pattern;
 use wasmgauge_harness::run::Method;
 
 use super::calls::Calls;
+use super::javascript::PlannedBenchmark;
 use super::own::{Invocation, OwnFiles};
 use super::settings::{MethodChoice, OwnModule, Sampling, Select};
 use super::suite::{PlannedSuite, patterns};
@@ -25,6 +26,8 @@ pub enum Experiment<'a> {
     Exports { files: OwnFiles, calls: Calls },
     /// A user's WASI command: a process a sample, timed from outside.
     Command { files: OwnFiles, invocation: Invocation },
+    /// The variants of a JavaScript benchmark, as live guests in lockstep.
+    JavaScript(Box<PlannedBenchmark<'a>>),
 }
 
 impl<'a> Experiment<'a> {
@@ -39,6 +42,11 @@ impl<'a> Experiment<'a> {
             sampling.method == Some(MethodChoice::Upstream) || sampling.iterations.is_none(),
             "--iterations needs --method upstream; lockstep chooses its own"
         );
+        if let Some(file) = &own.js {
+            return Ok(Self::JavaScript(Box::new(PlannedBenchmark::new(
+                catalog, preset, file, select, sampling, own,
+            )?)));
+        }
         if !own.wasm.is_empty() {
             return Self::of_own_modules(select, sampling, own);
         }
@@ -81,7 +89,7 @@ impl<'a> Experiment<'a> {
     pub fn rivals(&self) -> Vec<String> {
         let names: Vec<String> = match self {
             Self::Suite(versions) => versions.iter().map(|version| version.variants[0].name.clone()).collect(),
-            Self::BenchmarkMode { .. } => Vec::new(),
+            Self::BenchmarkMode { .. } | Self::JavaScript(_) => Vec::new(),
             Self::OwnGuest { files, .. } | Self::Exports { files, .. } | Self::Command { files, .. } => {
                 files.modules.iter().map(|module| module.label.clone()).collect()
             }
@@ -92,7 +100,9 @@ impl<'a> Experiment<'a> {
     /// How a run names this kind, and the iterations of a benchmark mode.
     pub(super) fn method(&self) -> (Method, Option<u32>) {
         match self {
-            Self::Suite(_) | Self::OwnGuest { .. } | Self::Exports { .. } => (Method::Lockstep, None),
+            Self::Suite(_) | Self::OwnGuest { .. } | Self::Exports { .. } | Self::JavaScript(_) => {
+                (Method::Lockstep, None)
+            }
             Self::BenchmarkMode { iterations, .. } => (Method::Upstream, Some(*iterations)),
             Self::Command { .. } => (Method::Process, None),
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use wasmgauge_harness::compare::{self, Comparison, Options};
-use wasmgauge_harness::run::Method;
+use wasmgauge_harness::run::{Cell, Method};
 use wasmgauge_harness::words::distinct;
 use wasmgauge_harness::{Analysis, Spec};
 
@@ -30,6 +30,8 @@ pub enum Sides {
     Builds([String; 2]),
     /// Two releases or modes of one runtime, on each variant.
     Releases([Spec; 2]),
+    /// The two variants of a JavaScript benchmark, whose names are not known before it is read.
+    BothVariants,
 }
 
 impl PlannedGate {
@@ -42,14 +44,29 @@ impl PlannedGate {
     }
 
     pub fn comparison<'a>(&self, analysis: &'a Analysis) -> Result<Comparison<'a>> {
-        match &self.sides {
+        match &self.sides.resolved(analysis.cells().iter().map(|it| &it.cell))? {
             Sides::Builds([base, head]) => compare::variants(analysis, base, head, self.options.clone()),
             Sides::Releases([base, head]) => compare::within(analysis, base, head, self.options.clone()),
+            Sides::BothVariants => bail!("resolving names the variants"),
         }
     }
 }
 
 impl Sides {
+    /// The same sides by their names, in a run of these `cells`.
+    pub fn resolved<'c>(&self, cells: impl IntoIterator<Item = &'c Cell>) -> Result<Self> {
+        match (self, &distinct(cells.into_iter().map(|cell| cell.variant.clone()))[..]) {
+            (Self::BothVariants, [first, second]) => {
+                Ok(Self::Builds(base_first([first.clone(), second.clone()], |name| name)))
+            }
+            (Self::BothVariants, variants) => bail!(
+                "--fail-over needs exactly two variants, and these are selected: {}. Give --variant twice, with the base first",
+                variants.join(", ")
+            ),
+            _ => Ok(self.clone()),
+        }
+    }
+
     fn of(planned: &PlannedRun) -> Result<Self> {
         let select = &planned.settings.select;
         let runtimes: Vec<Spec> =
@@ -68,6 +85,7 @@ impl Sides {
                     it.version.as_deref().unwrap_or_default()
                 }))
             }
+            _ if matches!(planned.experiment, Experiment::JavaScript(_)) => Self::BothVariants,
             ([_], _, [first, second]) if !select.variant.is_empty() => builds([first, second]),
             _ => bail!(
                 "--fail-over needs exactly two builds: give --wasm, --suite or --variant twice, or --runtime twice for one \
@@ -85,6 +103,7 @@ fn versions_and_variants(experiment: &Experiment) -> (Vec<String>, Vec<String>) 
             suites[0].variants.iter().map(|variant| variant.name.clone()).collect(),
         ),
         Experiment::BenchmarkMode { .. } => Default::default(),
+        Experiment::JavaScript(_) => (vec![String::new()], Vec::new()),
         Experiment::OwnGuest { files, .. } | Experiment::Exports { files, .. } | Experiment::Command { files, .. } => {
             let names = files.modules.iter().map(|module| module.label.clone());
             let labels = files.modules.iter().map(|it| it.labelled.as_ref().map_or(&it.label, |it| &it.label).clone());

@@ -4,6 +4,7 @@
 pub mod calls;
 pub mod experiment;
 pub mod gate;
+pub mod javascript;
 pub mod merged;
 pub mod own;
 mod paths;
@@ -29,6 +30,8 @@ use settings::{RuntimeChoice, Sampling, Select, Settings};
 
 /// The default number of rounds.
 pub const ROUNDS: u32 = 8;
+/// The default length of a timed batch.
+const BATCH: Duration = Duration::from_millis(1);
 
 /// What a command is about. Each release on each variant is a cell.
 pub struct PlannedRun<'a> {
@@ -55,9 +58,13 @@ impl<'a> PlannedRun<'a> {
         let Settings { select, sampling: given, own } = settings;
         settings.hide_secrets();
         let preset = catalog.preset(select.preset.as_deref())?;
-        let (portable, runtime): (Vec<_>, Vec<_>) =
+        let (portable, mut runtime): (Vec<_>, Vec<_>) =
             select.runtime.iter().cloned().partition(RuntimeChoice::is_portable);
+        if own.js.is_some() && runtime.is_empty() {
+            runtime = javascript::default_runtimes(preset)?;
+        }
         let mut releases = releases::select(catalog, preset, &Select { runtime, ..select.clone() })?;
+        own.js.iter().try_for_each(|_| javascript::check_engines(catalog, &releases))?;
         for release in &mut releases {
             (release.extras.stack_mib, release.extras.has_folders) = (given.stack, !own.dir.is_empty());
         }
@@ -115,6 +122,7 @@ fn sampling(given: &Sampling, preset: &Preset, experiment: &Experiment) -> Resul
         "--method upstream checks no result, so it cannot time a cold start"
     );
     ensure!(rounds >= least_rounds, "a round has one layout, so --layouts {least_rounds} needs as many --rounds");
+    let usual_batch = if matches!(experiment, Experiment::JavaScript(_)) { javascript::BATCH } else { BATCH };
     Ok(run::Plan {
         method,
         rounds,
@@ -124,7 +132,7 @@ fn sampling(given: &Sampling, preset: &Preset, experiment: &Experiment) -> Resul
         layouts: (!is_upstream && asked != Some(1)).then(|| Layouts { asked, seed: given.seed.unwrap_or(0) }),
         // Small enough for any reader of JSON.
         seed: given.seed.unwrap_or_else(|| fastrand::u32(..).into()),
-        batch: Duration::from_millis(given.batch_ms.unwrap_or(1)),
+        batch: given.batch_ms.map_or(usual_batch, Duration::from_millis),
         timeout: Duration::from_secs(given.timeout.unwrap_or(120)),
         iterations,
         max_memory_mib: given.max_memory,

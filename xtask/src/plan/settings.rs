@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, Parser, ValueEnum, value_parser};
+use clap::{ArgGroup, Args, Parser, ValueEnum, value_parser};
 use serde::{Deserialize, Serialize};
 use wasmgauge_harness::run::{MAX_SHARDS, Role, Shard};
 use wasmgauge_harness::{Measure, Spec};
@@ -38,7 +38,7 @@ pub struct Select {
     /// The year whose releases a runtime without a version stands for; repeats
     #[arg(long)]
     pub year: Vec<u16>,
-    /// A WebAssembly build of the suite, shipped or the suite's own; repeats
+    /// A WebAssembly build of the suite, shipped or the suite's own, or a variant of a --js benchmark; repeats
     #[arg(long)]
     pub variant: Vec<String>,
     /// Tests by name; repeats
@@ -89,7 +89,7 @@ pub struct Sampling {
     /// The most time to spend waiting for a quiet core; 0 never waits [default: 45, or 300 for latest and 1800 for study]
     #[arg(long, value_name = "SECS", env = "WASMGAUGE_WAIT", value_parser = value_parser!(u64).range(0..=1_000_000))]
     pub wait: Option<u64>,
-    /// The length of a timed batch [default: 1]
+    /// The length of a timed batch [default: 1, or 10 with --js]
     #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(1..=1000))]
     pub batch_ms: Option<u64>,
     /// How samples are taken [default: lockstep, or whole processes for a command]
@@ -122,12 +122,15 @@ pub enum MethodChoice {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
-#[command(next_help_heading = "Your own module")]
+#[command(next_help_heading = "Your own module", group = ArgGroup::new("own_code").args(["wasm", "js"]))]
 #[serde(default, rename_all = "kebab-case")]
 pub struct OwnModule {
     /// A module (.wasm or .wat) to measure in place of a suite; each one given is a variant
     #[arg(long, value_name = "[LABEL=]FILE", conflicts_with_all = ["suite", "suite_source", "variant", "max_memory"])]
     pub wasm: Vec<String>,
+    /// A JavaScript benchmark to measure in place of a suite, on Node and Bun unless --runtime names others
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["suite", "suite_source", "max_memory", "method"])]
+    pub js: Option<PathBuf>,
     /// The same program built natively, or with --invoke a shared library with the same functions
     #[arg(long, value_name = "FILE", requires = "wasm")]
     pub native: Option<PathBuf>,
@@ -163,7 +166,7 @@ pub struct OwnModule {
     #[arg(long, value_name = "FILE", requires = "wasm")]
     pub stdin: Option<PathBuf>,
     /// Let outputs and results differ between cells
-    #[arg(long, requires = "wasm")]
+    #[arg(long, requires = "own_code")]
     pub no_verify: bool,
     /// The guest's arguments
     #[arg(last = true, requires = "wasm")]
@@ -230,6 +233,13 @@ impl fmt::Display for RuntimeChoice {
 impl fmt::Display for ForRuntime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}={}", self.spec, self.value)
+    }
+}
+
+impl OwnModule {
+    /// Whether it takes the place of a suite.
+    pub fn is_given(&self) -> bool {
+        !self.wasm.is_empty() || self.js.is_some()
     }
 }
 

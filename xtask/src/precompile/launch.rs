@@ -12,6 +12,10 @@ use crate::support::process::CommandLine;
 use crate::support::scrub;
 use crate::support::snapshot::Snapshot;
 use crate::support::template::{self, Values};
+use crate::support::watched::WatchedFiles;
+
+/// Starts the command that follows with an empty input, and with all that it prints going to standard error.
+const MOVING_PROTOCOL: [&str; 4] = ["/bin/sh", "-c", r#"exec "$@" 3<&0 4>&1 1>&2 </dev/null"#, "sh"];
 
 #[derive(Clone, Default)]
 pub struct Launch {
@@ -26,6 +30,10 @@ pub struct Launch {
     pub is_native: bool,
     /// Files whose bytes a live guest reads from standard input before it is ready.
     pub inputs: Vec<Snapshot>,
+    /// The user's own files that the process reads where they lie.
+    pub watched: WatchedFiles,
+    /// Whether commands and replies go through the descriptors 3 and 4, since code of the user's has the standard streams.
+    pub(super) moves_protocol: bool,
 }
 
 impl Launch {
@@ -93,7 +101,9 @@ impl Launch {
             .path("scratch", scratch)
             .list("dirs", self.mounts(scratch, dirs)?)
             .list("args", args.to_vec());
-        let mut command = CommandLine::isolated(values.fill_words(&self.words), scratch);
+        self.watched.check()?;
+        let shell = MOVING_PROTOCOL.iter().filter(|_| self.moves_protocol).map(|&word| word.to_owned());
+        let mut command = CommandLine::isolated(shell.chain(values.fill_words(&self.words)).collect(), scratch);
         command.env.extend(self.env.iter().map(|(name, value)| (name.clone(), values.fill(value))));
         command.env.extend(self.user_env.clone());
         Ok(command)

@@ -1,5 +1,6 @@
 //! Turns a definition into commands, and compiles modules ahead of time where a runtime can.
 
+mod javascript;
 mod launch;
 mod recipe;
 
@@ -9,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use wasmgauge_harness::run::FailureKind;
 
+pub use javascript::SITE;
 pub use launch::Launch;
 pub use recipe::{COLD_START, Recipe};
 
@@ -165,23 +167,15 @@ impl<'a> ReadyRelease<'a> {
     /// The commands for a module with these features, with placeholders for every path.
     pub fn commands(&self, traits: ModuleTraits) -> Vec<String> {
         let layout = self.installed.layout;
-        let show = |words: &Words, flags: Words| {
-            let values = Values::default().text("mode", &self.mode.name).list("flags", flags);
-            let values = self.with_own_words(values, traits);
-            let env = self
-                .launch(words, Values::default(), traits)
-                .env
-                .into_iter()
-                .map(|(name, value)| format!("{name}={value}"));
-            env.chain(values.fill_words(words)).collect::<Vec<_>>().join(" ")
-        };
-        let steps = layout
-            .setup
-            .iter()
-            .chain(&layout.compile)
-            .chain(&layout.link)
-            .map(|words| show(words, self.compile_flags(traits)));
-        steps.chain([show(&layout.run, self.run_flags(traits))]).collect()
+        let steps = layout.setup.iter().chain(&layout.compile).chain(&layout.link);
+        let steps = steps.map(|words| self.shown(words, self.compile_flags(traits), traits));
+        steps.chain([self.shown(&layout.run, self.run_flags(traits), traits)]).collect()
+    }
+
+    fn shown(&self, words: &Words, flags: Words, traits: ModuleTraits) -> String {
+        let values = self.with_own_words(Values::default().text("mode", &self.mode.name).list("flags", flags), traits);
+        let env = self.launch(words, Values::default(), traits).env.into_iter();
+        env.map(|(name, value)| format!("{name}={value}")).chain(values.fill_words(words)).collect::<Vec<_>>().join(" ")
     }
 
     /// Compiles `module`, or takes the result from the cache. `label` is announced unless it is empty.

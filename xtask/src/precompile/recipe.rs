@@ -23,6 +23,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    /// That of a guest which needs no compiler.
+    pub fn only_running(run: Launch, timeout: Duration) -> Self {
+        Self { compile: Vec::new(), link: Vec::new(), run, timeout }
+    }
+
     /// The steps that compile the module into the empty `folder`, if the runtime has any, and the command that runs it then.
     pub fn in_folder(&self, folder: &Path, cache: &Cache) -> Result<(Vec<CommandLine>, Launch)> {
         let [scratch, compiled, linked] = ["scratch", "compiled", "linked"].map(|name| folder.join(name));

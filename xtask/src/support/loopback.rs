@@ -65,9 +65,10 @@ fn read_head(requests: &mut impl BufRead) -> io::Result<(String, u64)> {
 }
 
 fn content_type(path: &str) -> &'static str {
-    match path.rsplit_once('.') {
+    match path.split('?').next().unwrap_or_default().rsplit_once('.') {
         Some((_, "html")) => "text/html",
-        Some((_, "mjs")) => "text/javascript",
+        Some((_, "mjs" | "js")) => "text/javascript",
+        Some((_, "wasm")) => "application/wasm",
         _ => "application/octet-stream",
     }
 }

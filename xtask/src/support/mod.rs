@@ -17,3 +17,4 @@ pub mod scrub;
 pub mod snapshot;
 pub mod template;
 pub mod tree;
+pub mod watched;

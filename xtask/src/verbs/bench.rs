@@ -61,7 +61,7 @@ pub fn run(common: &Common, Args { output, repeat, strict, gate, budget, mut set
     ensure!(gate.options().has_gate() || !gate.allow_different_results, "--allow-different-results needs --fail-over");
     // Measuring holds a user's modules to one result, and the one that differs would get no time to compare.
     let is_verified =
-        !settings.own.wasm.is_empty() && (settings.sampling.method.is_none() || !settings.own.invoke.is_empty());
+        settings.own.is_given() && (settings.sampling.method.is_none() || !settings.own.invoke.is_empty());
     let stored_no_verify = settings.own.no_verify;
     settings.own.no_verify |= gate.allow_different_results && is_verified;
     let (folder, planned_gate) = common.with_resources(&settings.select.definition, |resources| {
@@ -84,7 +84,8 @@ pub fn run(common: &Common, Args { output, repeat, strict, gate, budget, mut set
     }
     let measure = settings.sampling.measure;
     let Some(planned_gate) = planned_gate else {
-        let analysis = stored::present(common, &folder, View::Cells, &measure, output.format)?;
+        let analysis = stored::open_as_latest(common, &folder, output.format)?;
+        print_results(&analysis, &measure, settings.own.js.is_some(), output.format)?;
         return Ok(Outcome::unless(!analysis.measured_any() || (strict && analysis.any_failed())));
     };
     stored::make_latest(common, &folder)?;
@@ -95,6 +96,16 @@ pub fn run(common: &Common, Args { output, repeat, strict, gate, budget, mut set
         [Measure::Time].into_iter().chain(planned_gate.options.other_limits.iter().map(|&(measure, _)| measure));
     print_verdict(&comparison, &Vec::from_iter(gated.chain(measure)), output.format)?;
     Ok(Outcome::unless(gate.stops(&comparison) || (strict && analysis.any_failed())))
+}
+
+/// People who measure a JavaScript benchmark want each test and size, since its variants win in different ones.
+fn print_results(analysis: &Analysis, measures: &[Measure], is_javascript: bool, format: Format) -> Result<()> {
+    let has_tests = is_javascript && matches!(format, Format::Text | Format::Markdown) && analysis.measured_any();
+    let mut tables = Vec::from_iter(has_tests.then(|| analysis.table(View::Tests, false)));
+    if !has_tests || measures.iter().any(|measure| !measure.stands_for_time()) {
+        tables.push(analysis.table_of_measures(View::Cells, measures, false)?);
+    }
+    print(&tables.iter().map(|table| table.render(format)).collect::<Vec<_>>().join("\n"))
 }
 
 /// Prints the gate's sentence and then the changes. CSV and JSON have no room for it, so it goes to standard error there.

@@ -58,7 +58,8 @@ impl Broken {
 }
 
 pub fn run(common: &Common, Args { name, good, bad, out, settings }: Args) -> Result<Outcome> {
-    ensure!(settings.select.variant.len() <= 1, "bisect takes one --variant");
+    let is_javascript = settings.own.js.is_some();
+    ensure!((usize::from(is_javascript)..=1).contains(&settings.select.variant.len()), "bisect takes one --variant");
     ensure!(settings.sampling.shard.is_none(), "each step of bisect needs the one before, so it takes no --shard");
     out.iter().try_for_each(|folder| Writer::check_free(folder))?;
     let subject = only_measure(&settings)?;
@@ -78,7 +79,7 @@ pub fn run(common: &Common, Args { name, good, bad, out, settings }: Args) -> Re
             steps.set(steps.get() + 1);
             measure(resources, &range, releases, effort, steps.get(), &last_step())
         })?;
-        if matches!(outcome, Outcome::Done) && subject.stands_for_time() {
+        if matches!(outcome, Outcome::Done) && subject.stands_for_time() && !is_javascript {
             let unnamed = |error| format!("No function is named, since {error:#}.");
             finding += &(function_that_changed(resources, &range, &last_step()).unwrap_or_else(unnamed) + "\n");
         }

@@ -3,19 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use glob::Pattern;
 use wasmgauge_harness::run::{Cell, Manifest, Method};
-use wasmgauge_harness::{Format, Spec};
+use wasmgauge_harness::{Format, Spec, parts};
 
 use super::{Common, Outcome, print, save, stored};
 use crate::pipeline::{self, Explanation, RUNS, Resources};
 use crate::plan::PlannedRun;
+use crate::plan::experiment::Experiment;
 use crate::plan::settings::Settings;
 use crate::profile::causes;
 use crate::support::progress;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The run whose suite or modules, and whose flags, apply [default: the latest, unless --suite or --wasm is given]
+    /// The run whose suite or modules, and whose flags, apply [default: the latest, unless --suite, --wasm or --js is given]
     run: Option<PathBuf>,
     /// Where to write the profile, as folded stacks for speedscope or a flame graph [default: a new file in ./runs]
     #[arg(long, value_name = "FILE")]
@@ -28,24 +30,40 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, Args { run, out, format, mut settings }: Args) -> Result<Outcome> {
-    ensure!(!settings.select.runtime.is_empty(), "name the runtime to explain with --runtime");
     ensure!(settings.select.test.len() <= 1, "explain takes one --test");
+    ensure!(!settings.select.runtime.is_empty(), "name the runtime to explain with --runtime");
     let (variants, test) = (std::mem::take(&mut settings.select.variant), settings.select.test.pop());
-    let names_workload = !(settings.select.suite.is_empty() && settings.own.wasm.is_empty());
+    let names_workload = !settings.select.suite.is_empty() || settings.own.is_given();
     if let Some(folder) = run.or_else(|| (!names_workload).then(|| stored::latest(common).ok()).flatten()) {
         settings = as_in_run(settings, &Manifest::read(&folder)?)?;
+    }
+    let out =
+        out.unwrap_or_else(|| Path::new(RUNS).join(format!("explain-{}.folded", pipeline::now().replace(':', ""))));
+    if settings.own.js.is_some() {
+        (settings.select.variant, settings.select.test) =
+            (variants, Vec::from_iter(test.map(|it| Pattern::escape(&it))));
+        return explain_javascript(common, settings, &out, format);
     }
     let definitions = settings.select.definition.clone();
     let Explanation { gap, module, command } =
         common.with_resources(&definitions, |resources| explain(resources, settings, variants, test))?;
 
-    let name = format!("explain-{}.folded", pipeline::now().replace(':', ""));
-    save(&out.unwrap_or_else(|| Path::new(RUNS).join(name)), &gap.folded())?;
+    save(&out, &gap.folded())?;
     progress::say(&format!("the module is {module}\nto run this test alone: {command}"));
     if format == Format::Csv {
         gap.warnings().iter().for_each(|warning| progress::warn(warning));
     }
     print(&gap.table().with_notes(causes::of(&gap)?).render(format)).map(|()| Outcome::Done)
+}
+
+fn explain_javascript(common: &Common, settings: Settings, out: &Path, format: Format) -> Result<Outcome> {
+    let (test, cells) = common.with_resources(&settings.select.definition.clone(), |resources| {
+        let planned = PlannedRun::new(resources.catalog, &super::newest::pinned(resources, settings)?)?;
+        let Experiment::JavaScript(benchmark) = &planned.experiment else { bail!("--js is given") };
+        pipeline::explain_javascript(resources, &planned, benchmark)
+    })?;
+    save(out, &parts::folded(&cells))?;
+    print(&parts::table(&test, &cells).render(format)).map(|()| Outcome::Done)
 }
 
 /// `settings` name no variant and no test. With no `variants`, two of the user's modules or suites are compared.
@@ -55,9 +73,9 @@ pub fn explain(
     mut variants: Vec<String>,
     test: Option<String>,
 ) -> Result<Explanation> {
-    if settings.own.wasm.is_empty() {
+    if !settings.own.is_given() {
         let test = test.as_deref().context("name the test to explain with --test")?;
-        (settings.select.variant, settings.select.test) = (variants.clone(), vec![glob::Pattern::escape(test)]);
+        (settings.select.variant, settings.select.test) = (variants.clone(), vec![Pattern::escape(test)]);
     }
     let planned = PlannedRun::new(resources.catalog, &super::newest::pinned(resources, settings)?)?;
     if variants.is_empty() && planned.releases.len() == 1 {

@@ -1,20 +1,21 @@
 //! `relay`: stands in for the process of a guest that runs in a browser. Definitions start it; users do not.
-//! It serves `native/browser` on loopback, and passes the guest's streams and exit status on as its own.
+//! It serves our page and the module or the bundled benchmark on loopback, and passes the guest's streams and exit status on as its own.
 
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use percent_encoding::percent_decode_str;
 
 use crate::platform;
-use crate::precompile::COLD_START;
+use crate::precompile::{COLD_START, SITE};
 use crate::support::{assets, loopback, output_tail};
 
 /// The browser's threads finish with a request in this time, and would otherwise do so in the next guest's turn.
@@ -41,6 +42,8 @@ type Ending = Result<u8>;
 
 struct Relay {
     guest: Vec<String>,
+    /// The folder with the bundle, if the guest is a JavaScript benchmark. Its job is then in the module's place.
+    site: Option<PathBuf>,
     end: Sender<Ending>,
 }
 
@@ -51,10 +54,11 @@ pub fn run(args: Args) -> Ending {
         std::fs::copy(file, name).with_context(|| format!("cannot copy {}", file.display()))?;
     }
     let (end, endings) = mpsc::channel();
-    let relay = Relay { guest: args.guest, end: end.clone() };
+    let relay = Relay { guest: args.guest, site: std::env::var_os(SITE).map(PathBuf::from), end: end.clone() };
+    let page = if relay.site.is_some() { "benchmark" } else { "browser" };
     let answer = move |path: &str, body| relay.answer(path, body).unwrap_or_else(|error| relay.end(Err(error)));
     let address = loopback::serve(Arc::new(answer)).context("cannot listen on loopback")?;
-    start_browser(&args.browser, &format!("{address}browser/page.html"), end)?;
+    start_browser(&args.browser, &format!("{address}{page}/page.html"), end)?;
     let ending = endings.recv()?;
     // Those that cannot be seen end with the relay's process group.
     platform::kill_descendants(std::process::id());
@@ -80,23 +84,27 @@ impl Relay {
     fn answer(&self, path: &str, body: Vec<u8>) -> Result<Option<Vec<u8>>> {
         Ok(match path {
             "module" => {
-                if std::env::var_os(COLD_START).is_some() {
-                    wait_until_browser_rests();
-                    // Only a live guest's output is a pipe, and only there is such a line no output of the guest.
-                    if File::from(std::io::stdout().as_fd().try_clone_to_owned()?).metadata()?.file_type().is_fifo() {
-                        pass_on(b"\n@wg settled\n", std::io::stdout())?;
-                        std::thread::sleep(TIME_TO_NOTICE);
-                    }
-                }
-                Some(std::fs::read(&self.guest[0]).context("cannot read the module")?)
+                Some(rest_if_cold().and_then(|()| std::fs::read(&self.guest[0]).context("cannot read the module"))?)
             }
+            "job" => Some(std::fs::read(&self.guest[0]).context("cannot read the job")?),
+            "rest" => rest_if_cold().map(|()| Some(Vec::new()))?,
             "words" => Some(serde_json::to_vec(&self.guest)?),
             "out" => pass_on(&body, std::io::stdout()).map(|()| Some(Vec::new()))?,
             "err" => pass_on(&body, std::io::stderr()).map(|()| Some(Vec::new()))?,
             "exchange" => Some(exchange(&body)?),
             "exit" => self.end(Ok(String::from_utf8(body)?.parse()?)),
-            _ => assets::text(&format!("native/{path}")).map(Vec::from),
+            _ => match path.strip_prefix("site/") {
+                Some(address) => self.file_of_site(address),
+                None => assets::text(&format!("native/{path}")).map(Vec::from),
+            },
         })
+    }
+
+    /// The bundler has put there all that the page may have, so no path may lead out of it.
+    fn file_of_site(&self, address: &str) -> Option<Vec<u8>> {
+        let name = percent_decode_str(address.split('?').next()?).decode_utf8().ok()?;
+        let stays_inside = Path::new(&*name).components().all(|part| matches!(part, Component::Normal(_)));
+        std::fs::read(self.site.as_ref().filter(|_| stays_inside)?.join(&*name)).ok()
     }
 
     /// The request is never answered, so the guest stands still until the browser is killed.
@@ -106,6 +114,19 @@ impl Relay {
             std::thread::park();
         }
     }
+}
+
+/// In a cold start, returns when the browser has come to rest, and wasmgauge knows that.
+fn rest_if_cold() -> Result<()> {
+    if std::env::var_os(COLD_START).is_some() {
+        wait_until_browser_rests();
+        // Only a live guest's output is a pipe, and only there is such a line no output of the guest.
+        if File::from(std::io::stdout().as_fd().try_clone_to_owned()?).metadata()?.file_type().is_fifo() {
+            pass_on(b"\n@wg settled\n", std::io::stdout())?;
+            std::thread::sleep(TIME_TO_NOTICE);
+        }
+    }
+    Ok(())
 }
 
 /// A browser goes on starting for a second or two after its page runs. It has the guest's core for that, so a cold start
@@ -139,4 +160,22 @@ fn exchange(output: &[u8]) -> Result<Vec<u8>> {
     let count = std::io::stdin().read(&mut input)?;
     input.truncate(count);
     Ok(input)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_outside_the_site_is_served() {
+        let folder = tempfile::tempdir().unwrap();
+        let shell = xshell::Shell::new().unwrap();
+        shell.write_file(folder.path().join("site/a b.wasm"), "inside").unwrap();
+        shell.write_file(folder.path().join("private"), "outside").unwrap();
+        let relay = Relay { guest: Vec::new(), site: Some(folder.path().join("site")), end: mpsc::channel().0 };
+        assert_eq!(relay.file_of_site("a%20b.wasm?v=2"), Some(b"inside".to_vec()));
+        for address in ["../private", "%2E%2E%2Fprivate", &folder.path().join("private").to_string_lossy()] {
+            assert_eq!(relay.file_of_site(address), None, "{address}");
+        }
+    }
 }

@@ -31,7 +31,7 @@ impl ReleaseRange {
             select.runtime.is_empty() && select.year.is_empty(),
             "the range selects the releases, so leave out --runtime and --year"
         );
-        if select.variant.is_empty() && settings.own.wasm.is_empty() {
+        if select.variant.is_empty() && !settings.own.is_given() {
             select.variant.push(resources.catalog.preset(select.preset.as_deref())?.variants[0].clone());
         }
         // One made-up release stands for those that are not known yet, and cannot fill several shards.

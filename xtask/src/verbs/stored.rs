@@ -115,10 +115,15 @@ pub fn make_latest(common: &Common, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Makes the run that was just written the latest one, and prints a table of it.
-pub fn present(common: &Common, folder: &Path, view: View, measures: &[Measure], format: Format) -> Result<Analysis> {
+/// Makes the run that was just written the latest one, analyses it, and prints its warnings.
+pub fn open_as_latest(common: &Common, folder: &Path, format: Format) -> Result<Analysis> {
     make_latest(common, folder)?;
-    let analysis = analyse(&Run::open(folder)?, &Selection::default(), format)?;
+    analyse(&Run::open(folder)?, &Selection::default(), format)
+}
+
+/// The same, and prints a table of it.
+pub fn present(common: &Common, folder: &Path, view: View, measures: &[Measure], format: Format) -> Result<Analysis> {
+    let analysis = open_as_latest(common, folder, format)?;
     super::print(&analysis.table_of_measures(view, measures, false)?.render(format))?;
     Ok(analysis)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::common::{Place, cache, flags, number, obtainable};
 
 /// Those that this machine's package clients can provide.
-fn browsers() -> Vec<&'static str> {
+pub fn browsers() -> Vec<&'static str> {
     let like = [("firefox", "node"), ("chromium", "wazero")];
     like.into_iter().filter(|(_, other)| obtainable().contains(other)).map(|(browser, _)| browser).collect()
 }

@@ -17,6 +17,8 @@ mod file_arguments;
 mod gate;
 mod gate_in_bench;
 mod interruptions;
+mod javascript;
+mod javascript_faults;
 mod layouts;
 mod limits;
 mod methods;

@@ -62,6 +62,12 @@ pub(super) struct Point {
     pub emphasis: Emphasis,
 }
 
+/// One of several lines, with an estimate at each place along the chart that it has one for.
+pub(super) struct Series {
+    pub label: String,
+    pub estimates: Vec<Option<Estimate>>,
+}
+
 /// A point in the chart's coordinates.
 #[derive(Serialize)]
 struct Mark {
@@ -92,6 +98,9 @@ struct Drawing {
     rows: Vec<Mark>,
     line: Vec<Mark>,
     has_few: bool,
+    /// Several lines, each with its label and its points, and the words under each place.
+    series: Vec<(String, Vec<Mark>)>,
+    places: Vec<(i32, String)>,
 }
 
 impl Point {
@@ -139,8 +148,8 @@ fn wrapped(sentences: &[String], width: f64) -> Vec<String> {
     sentences.iter().flat_map(|sentence| textwrap::wrap(sentence, letters)).map(String::from).collect()
 }
 
-fn scale_of(points: &[Point]) -> Option<Scale> {
-    let mut estimates = points.iter().filter_map(|point| point.estimate).peekable();
+fn scale_of<'a>(points: impl IntoIterator<Item = &'a Point>) -> Option<Scale> {
+    let mut estimates = points.into_iter().filter_map(|point| point.estimate).peekable();
     estimates.peek().is_some().then(|| Scale::new(estimates))
 }
 
@@ -172,5 +181,28 @@ pub(super) fn line(frame: &Frame, points: &[Point]) -> Result<Option<Chart>> {
     let labels = if has_few { 2.0 * LINE } else { LETTER * longest };
     (drawing.bottom, drawing.foot, drawing.ticks) =
         (bottom as i32, (bottom + labels + 26.0) as i32, frame.ticks(&scale, y));
+    frame.finish(drawing, &scale).map(Some)
+}
+
+/// Several lines from left to right over the same `places`, with a legend under them.
+pub(super) fn lines(frame: &Frame, places: &[String], series: &[Series]) -> Result<Option<Chart>> {
+    let points: Vec<Vec<Point>> = (series.iter().map(|it| &it.estimates))
+        .map(|estimates| estimates.iter().map(|&estimate| Point { estimate, ..Point::default() }).collect())
+        .collect();
+    let Some(scale) = scale_of(points.iter().flatten()) else { return Ok(None) };
+    let room = 8.0 + LETTER * places.iter().map(|place| place.width()).max().unwrap_or(0) as f64;
+    let width = frame.least_width().max(60.0 + room * places.len() as f64).ceil();
+    let mut drawing = frame.begin(width);
+    let (top, bottom) = (f64::from(drawing.top) + 8.0, f64::from(drawing.top) + 200.0);
+    let y = |value: f64| scale.place(value, bottom, top);
+    let x = |place: usize| 40.0 + (width - 56.0) * (place as f64 + 0.5) / places.len() as f64;
+    let marks = |points: &Vec<Point>| {
+        let drawn = points.iter().enumerate().filter(|(_, point)| point.estimate.is_some());
+        drawn.map(|(place, point)| point.mark(x(place), y)).collect()
+    };
+    drawing.series = series.iter().map(|it| shortened(&it.label, MOST_LETTERS)).zip(points.iter().map(marks)).collect();
+    drawing.places = places.iter().enumerate().map(|(place, words)| (x(place) as i32, words.clone())).collect();
+    (drawing.bottom, drawing.ticks, drawing.one) = (bottom as i32, frame.ticks(&scale, y), y(1.0).round() as i32);
+    drawing.foot = drawing.bottom + 46 + 16 * series.len() as i32;
     frame.finish(drawing, &scale).map(Some)
 }

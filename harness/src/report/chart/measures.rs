@@ -42,7 +42,8 @@ pub(crate) fn tradeoffs(analysis: &Analysis) -> Result<Option<Chart>> {
     let measures = [Measure::Time, Measure::Cold, size].into_iter().filter(|&it| it != size || sizes.len() > 1);
     let mut points = Vec::new();
     for (cell, measure) in cells.iter().flat_map(|cell| measures.clone().map(move |measure| (cell, measure))) {
-        let lowest = cells.iter().filter_map(|other| Some(figure(other, measure)?.0.value)).min();
+        let rivals = cells.iter().filter(|other| other.has_reference_of(cell));
+        let lowest = rivals.filter_map(|other| Some(figure(other, measure)?.0.value)).min();
         let is_time = measure == Measure::Time;
         points.extend(figure(cell, measure).zip(lowest).map(|((estimate, figure), lowest)| Point {
             label: if is_time { cell.marked_label() } else { String::new() },
@@ -52,7 +53,8 @@ pub(crate) fn tradeoffs(analysis: &Analysis) -> Result<Option<Chart>> {
             emphasis: if measure == Measure::Cold { Emphasis::Strong } else { Emphasis::Plain },
         }));
     }
-    let mut subtitles = vec!["Times the lowest of each measure; lower is better".to_owned()];
+    let place = if analysis.has_baselines() { " on the same runtime" } else { "" };
+    let mut subtitles = vec![format!("Times the lowest of each measure{place}; lower is better")];
     subtitles.extend(sizes.first().filter(|_| sizes.len() == 1).map(|only| format!("The {size} is {only} in all")));
     let mut frame =
         Frame { subtitles, ..slowdowns(analysis, "tradeoffs", "Speed, cold start and size".to_owned(), &cells) };

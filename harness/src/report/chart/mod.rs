@@ -3,12 +3,14 @@
 mod drawing;
 mod measures;
 mod scale;
+mod sizes;
 
 use anyhow::Result;
 
 pub use drawing::Chart;
 use drawing::{Emphasis, FEW, Frame, Point};
 pub(super) use measures::tradeoffs;
+pub(super) use sizes::crossovers;
 
 use crate::analysis::{Analysis, CellResult, RankedRelease, Verdict};
 use crate::compare::Comparison;
@@ -20,11 +22,16 @@ use crate::views::study::effects;
 use crate::views::trends::{Trend, trends};
 use crate::words::{distinct, group_by};
 
-/// The ranking, each runtime's trend the effect of each variant and the cost of a cold start, as far as the run has them.
+/// The ranking, each runtime's trend, the effect of each variant and of each size, and the cost of a cold start, as far as the
+/// run has them.
 pub fn charts(analysis: &Analysis) -> Result<Vec<Chart>> {
-    let mut charts = Vec::from_iter(ranking(analysis)?);
-    for it in trends(analysis) {
-        charts.extend(trend(analysis, &it)?);
+    let mut charts = crossovers(analysis)?;
+    // Slowdowns against different baselines do not belong on one axis.
+    if !analysis.has_baselines() {
+        charts.extend(ranking(analysis)?);
+        for it in trends(analysis) {
+            charts.extend(trend(analysis, &it)?);
+        }
     }
     charts.extend(features(analysis)?);
     charts.extend(tradeoffs(analysis)?);
@@ -34,7 +41,7 @@ pub fn charts(analysis: &Analysis) -> Result<Vec<Chart>> {
 /// The first runtime's releases in order, with the real steps in `measure` marked.
 pub fn history_chart(analysis: &Analysis, measure: Measure) -> Result<Option<Chart>> {
     match history::lines(analysis, measure).first() {
-        Some(steps) if measure.stands_for_time() => releases(analysis, "history", steps),
+        Some(steps) if measure.stands_for_time() && !analysis.has_baselines() => releases(analysis, "history", steps),
         Some(steps) => measures::history(analysis, measure, steps),
         None => Ok(None),
     }
@@ -152,8 +159,11 @@ pub(super) fn comparison(comparison: &Comparison) -> Result<Option<Chart>> {
 pub(super) fn trend(analysis: &Analysis, trend: &Trend) -> Result<Option<Chart>> {
     let cell = &trend.new.cell;
     let name = if cell.other_mode { format!("{}-{}", cell.runtime, cell.mode) } else { cell.runtime.clone() };
-    let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
-    releases(analysis, &format!("trend-{name}"), &trend.steps)
+    releases(analysis, &format!("trend-{}", fit_for_a_file(&name)), &trend.steps)
+}
+
+fn fit_for_a_file(name: &str) -> String {
+    name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-")
 }
 
 fn releases(analysis: &Analysis, name: &str, steps: &[Step]) -> Result<Option<Chart>> {

@@ -175,13 +175,20 @@ fn advice(test: &SelectedTest) -> &'static str {
 }
 
 fn unless_harmless(test: &SelectedTest) -> &'static str {
-    if test.is_export() { ". If the result may change, as a pointer may, pass --no-verify" } else { "" }
+    match () {
+        () if test.is_export() => ". If the result may change, as a pointer may, pass --no-verify",
+        () if test.is_javascript() => {
+            ". If it may change, give the test a `result` function that returns what must not"
+        }
+        () => "",
+    }
 }
 
 /// The words for a difference between two results, each of which is given with the number of its call.
 pub(super) fn change_in_words(test: &SelectedTest, first: (u64, &[u8]), later: (u64, &[u8])) -> Option<String> {
     let Difference { line, got, wanted } = expected::difference(later.1, first.1)?;
-    let what = if test.is_export() { "its result".to_owned() } else { format!("line {line} of its output") };
+    let has_result = test.is_export() || test.is_javascript();
+    let what = if has_result { "its result".to_owned() } else { format!("line {line} of its output") };
     Some(format!("{what} changes: it is {wanted} in call {}, and {got} in call {}", first.0, thousands(later.0)))
 }
 

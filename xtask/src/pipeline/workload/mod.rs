@@ -5,7 +5,7 @@ mod suite;
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use wasmgauge_harness::Warning;
 use wasmgauge_harness::run;
 
@@ -21,28 +21,10 @@ use crate::module::Module;
 use crate::plan::experiment::Experiment;
 use crate::precompile::Launch;
 
+/// What measuring needs of an experiment.
 pub trait Workload: Sync {
-    /// Each release has a cell on each of these.
-    fn variants(&self) -> Vec<CellVariant<'_>>;
-
-    /// One program for all tests or one for each; none if the user gave no native program.
-    fn native(&self, builder: &Builder) -> Result<Vec<Module>>;
-
-    /// Makes the modules of a variant, and counts their work.
-    fn build(&self, builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build>;
-
-    /// The files that the user would ship of a variant with these `modules`.
-    fn shipped(&self, _variant: CellVariant, modules: &[Module]) -> Result<Vec<Module>> {
-        Ok(modules.to_vec())
-    }
-
     /// Adds to the command of a cell on `variant` what each of its guests is given.
     fn provide(&self, _variant: &str, _launch: &mut Launch) {}
-
-    /// The program of `native:portable`, which only a suite has.
-    fn portable(&self, _builder: &Builder) -> Result<Option<Module>> {
-        Ok(None)
-    }
 
     /// The sources of the native programs, if we have linked those ourselves and can do so again.
     fn native_sources(&self) -> Option<&SuiteSources> {
@@ -59,13 +41,35 @@ pub trait Workload: Sync {
         cell.counts.0.keys().cloned().collect()
     }
 
+    /// The sampler for `cells`, of which native is the first, and the workload as the manifest describes it.
+    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>>;
+}
+
+/// A workload whose variants are WebAssembly modules, which `prepare` builds, counts and compiles.
+pub trait ModuleWorkload: Workload {
+    /// Each release has a cell on each of these.
+    fn variants(&self) -> Vec<CellVariant<'_>>;
+
+    /// One program for all tests or one for each; none if the user gave no native program.
+    fn native(&self, builder: &Builder) -> Result<Vec<Module>>;
+
+    /// Makes the modules of a variant, and counts their work.
+    fn build(&self, builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build>;
+
+    /// The files that the user would ship of a variant with these `modules`.
+    fn shipped(&self, _variant: CellVariant, modules: &[Module]) -> Result<Vec<Module>> {
+        Ok(modules.to_vec())
+    }
+
+    /// The program of `native:portable`, which only a suite has.
+    fn portable(&self, _builder: &Builder) -> Result<Option<Module>> {
+        Ok(None)
+    }
+
     /// Whether the modules hold our driver, and with it the loops that catch a silent interpreter.
     fn has_driver(&self) -> bool {
         false
     }
-
-    /// The sampler for `cells`, of which native is the first, and the workload as the manifest describes it.
-    fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>>;
 }
 
 /// A variant as it is timed.
@@ -95,7 +99,7 @@ pub struct CellVariant<'a> {
 }
 
 /// Fetches and reads what `experiment` needs.
-pub fn fetch<'a>(resources: Resources<'a>, experiment: &'a Experiment<'a>) -> Result<Box<dyn Workload + 'a>> {
+pub fn fetch<'a>(resources: Resources<'a>, experiment: &'a Experiment<'a>) -> Result<Box<dyn ModuleWorkload + 'a>> {
     Ok(match experiment {
         Experiment::Suite(versions) => Box::new(suite::Driven::new(resources, versions)?),
         Experiment::BenchmarkMode { suite, iterations } => {
@@ -104,5 +108,6 @@ pub fn fetch<'a>(resources: Resources<'a>, experiment: &'a Experiment<'a>) -> Re
         Experiment::OwnGuest { files, tests } => Box::new(own::Guest::new(resources, files, tests)?),
         Experiment::Exports { files, calls } => Box::new(own::Exports::new(resources, files, calls)?),
         Experiment::Command { files, invocation } => Box::new(own::Command::new(resources, files, invocation)?),
+        Experiment::JavaScript(_) => bail!("a JavaScript benchmark has no module of its own"),
     })
 }

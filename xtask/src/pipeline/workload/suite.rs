@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use wasmgauge_harness::Warning;
 use wasmgauge_harness::run::{self, Role, Test};
 
-use super::{Build, CellVariant, ReadySampler, Workload};
+use super::{Build, CellVariant, ModuleWorkload, ReadySampler, Workload};
 use crate::build::Builder;
 use crate::build::sources::SuiteSources;
 use crate::measure::cell::{Limits, ReadyCell};
@@ -79,6 +79,7 @@ impl<'a> FetchedSuite<'a> {
             unselected_tests: self.sources.names().into_iter().filter(is_unselected).collect(),
             quick: matches!(self.planned.tests, TestChoice::Quick),
             compares_builds: self.planned.variants.iter().any(|variant| !variant.changes.name.is_empty()),
+            is_javascript: false,
         }
     }
 
@@ -120,7 +121,7 @@ impl<'a> Driven<'a> {
     }
 }
 
-impl Workload for Driven<'_> {
+impl ModuleWorkload for Driven<'_> {
     fn variants(&self) -> Vec<CellVariant<'_>> {
         self.versions.iter().flat_map(FetchedSuite::variants).collect()
     }
@@ -145,6 +146,12 @@ impl Workload for Driven<'_> {
         builder.build_portable(&self.versions[0].sources).map(Some)
     }
 
+    fn has_driver(&self) -> bool {
+        true
+    }
+}
+
+impl Workload for Driven<'_> {
     fn native_sources(&self) -> Option<&SuiteSources> {
         Some(&self.versions[0].sources)
     }
@@ -153,10 +160,6 @@ impl Workload for Driven<'_> {
         let version = self.versions.iter().find(|it| it.variant(&cell.variant).is_some());
         let names = version.into_iter().flat_map(|version| version.sources.names());
         names.filter(|name| self.versions[0].planned.selects(name)).collect()
-    }
-
-    fn has_driver(&self) -> bool {
-        true
     }
 
     fn sampler<'s>(&'s self, cells: &'s [ReadyCell], batch: Duration, limits: Limits<'s>) -> Result<ReadySampler<'s>> {
@@ -188,7 +191,7 @@ impl<'a> BenchmarkMode<'a> {
     }
 }
 
-impl Workload for BenchmarkMode<'_> {
+impl ModuleWorkload for BenchmarkMode<'_> {
     fn variants(&self) -> Vec<CellVariant<'_>> {
         self.suite.variants().collect()
     }
@@ -202,7 +205,9 @@ impl Workload for BenchmarkMode<'_> {
         let modules = builder.upstream(&self.suite.sources, Some(variant.built_as), self.iterations, &self.tests)?;
         Ok(Build { modules, counts: BuildCounts::default() })
     }
+}
 
+impl Workload for BenchmarkMode<'_> {
     fn sampler<'s>(
         &'s self,
         _cells: &'s [ReadyCell],

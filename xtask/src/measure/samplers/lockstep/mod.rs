@@ -7,6 +7,7 @@
 
 mod compilers;
 mod drift;
+pub mod javascript;
 mod live_guest;
 mod preflight;
 mod selected;
@@ -53,7 +54,7 @@ pub struct LockstepSampler<'a> {
     tests: Vec<Test>,
     /// What the preflight found of each, in the same order.
     known: Vec<KnownTest>,
-    /// A run can set several versions of a suite side by side. These are the second and later ones.
+    /// A run can set several versions of a suite, or JavaScript variants, side by side. These are the second and later ones.
     later_versions: Vec<LaterVersion>,
     /// Whether outputs can be checked against native's, or against another cell's.
     can_cross_check: bool,
@@ -61,6 +62,8 @@ pub struct LockstepSampler<'a> {
     uncounted: Vec<Warning>,
     /// The length of a timed batch.
     batch: Duration,
+    /// The most turns of a guest at one test in a round, however short that is.
+    most_turns: u64,
     limits: Limits<'a>,
 }
 
@@ -78,7 +81,16 @@ impl<'a> LockstepSampler<'a> {
         let tests = tests.into_iter().zip(&known).map(with_time).collect();
         let can_cross_check = cells.len() != 1 || cells[0].is_native();
         let uncounted = Vec::from_iter(preflight::warning_of_uncounted(cells, &known, limits));
-        Ok(Self { tests, known, later_versions: Vec::new(), can_cross_check, uncounted, batch, limits })
+        Ok(Self {
+            tests,
+            known,
+            later_versions: Vec::new(),
+            can_cross_check,
+            uncounted,
+            batch,
+            most_turns: u64::MAX,
+            limits,
+        })
     }
 
     /// Runs the preflight of the same tests in a later version of the suite, whose native build is the first of `cells`.
@@ -128,7 +140,8 @@ impl Sampler for LockstepSampler<'_> {
             None => (!self.can_cross_check).then_some(Warning::NothingToCheckAgainst),
         };
         let differs_from_first_version = |test: usize, known: &KnownTest| {
-            known.inherited_failure.is_none() && known.expected_out != self.known[test].expected_out
+            let is_own = known.inherited_failure.is_none() && !known.selected.is_javascript();
+            is_own && known.expected_out != self.known[test].expected_out
         };
         let warnings = [
             self.tests_where(|_, known| known.is_silent).map(|tests| Warning::PrintsNothing { tests }),
@@ -152,7 +165,7 @@ impl Sampler for LockstepSampler<'_> {
     fn turns_per_round(&self, test: usize) -> u64 {
         let boost = (ENOUGH_TESTS / self.tests.len() as u64).clamp(1, MOST_BOOST);
         let fitting = (boost as u32 * TIME_PER_ROUND).div_duration_f64(self.tests[test].planned).ceil();
-        (fitting as u64).min(boost * MOST_TURNS)
+        (fitting as u64).min(boost * MOST_TURNS).min(self.most_turns)
     }
 
     fn expected_time(&self, cell: &ReadyCell, test: usize) -> Duration {

@@ -20,12 +20,19 @@ pub struct SelectedTest {
     pub takes_file: bool,
     /// Whether its output may differ between cells, and between calls.
     pub is_unchecked: bool,
+    /// If it is a test of a JavaScript benchmark, the variant whose result is the right one.
+    pub result_of: Option<String>,
 }
 
 impl SelectedTest {
     /// Whether it is one call of a user's export. No compiler can remove that, so its time is true however short it is.
     pub fn is_export(&self) -> bool {
         self.result_types.is_some()
+    }
+
+    /// Whether it is a test of a JavaScript benchmark.
+    pub fn is_javascript(&self) -> bool {
+        self.result_of.is_some()
     }
 
     /// The driver prints a line for each result of an export, and then the checksum of each file that the call changed.

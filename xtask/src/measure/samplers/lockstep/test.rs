@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use wasmgauge_harness::Nanos;
 use wasmgauge_harness::run::{FailureKind, NO_RESULT};
 
+use super::javascript;
 use super::selected::SelectedTest;
 use crate::measure::batch::Batch;
 use crate::measure::probe::ProbeLog;
@@ -81,6 +82,9 @@ impl KnownTest {
     pub fn verify(&self, printed: &Printed) -> Result<()> {
         if self.selected.is_unchecked {
             return Ok(());
+        }
+        if let Some((right, variant)) = self.expected_out.as_ref().zip(self.selected.result_of.as_ref()) {
+            return javascript::verify(&printed.out, right, variant);
         }
         if let Some(right) = &self.expected_out {
             let what = if self.selected.is_export() { "result (if it may differ, pass --no-verify)" } else { "output" };

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use wasmgauge_harness::Ratio;
+use wasmgauge_harness::{Nanos, Ratio};
 
 use super::compilers::CompilerThreads;
 use super::test::KnownTest;
@@ -23,6 +23,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(3);
 const LEAST_BATCHES: u32 = 5;
 /// A guest without a JIT gets no more than this many batches, since it has little to settle.
 const MOST_BATCHES_WITHOUT_JIT: u32 = 60;
+
+/// JavaScript has levelled off when the best of this many batches gains less than this factor on all before them.
+const LEVEL_BATCHES: usize = 8;
+const LEAST_GAIN: Ratio = Ratio(1.03);
 
 /// How to warm up one test in one guest.
 #[derive(Clone, Copy)]
@@ -47,9 +51,12 @@ impl<'a> WarmUpPlan<'a> {
         let mut compilers = self.jit.then(|| CompilerThreads::of(guest));
         let (mut last, mut is_steady) = self.check_output(guest, probe)?;
         let (mut discarded, mut batches) = (WarmUp::default(), 1);
+        let mut times = Vec::new();
         loop {
             let is_compiled = compilers.as_mut().is_none_or(|compilers| compilers.are_done_after(last));
-            discarded.settled = is_steady && is_compiled;
+            times.push(last.per_iteration());
+            discarded.settled =
+                (is_steady && is_compiled) || (self.test.selected.is_javascript() && has_levelled_off(&times));
             let is_over = discarded.settled || self.is_at_limit(batches, started);
             if !(is_over && self.keeps_last_iteration) {
                 discarded.iterations += last.iterations;
@@ -99,5 +106,30 @@ impl<'a> WarmUpPlan<'a> {
     fn is_at_limit(&self, batches: u32, started: Instant) -> bool {
         let is_out_of_time = batches >= LEAST_BATCHES && started.elapsed() >= TIME_LIMIT;
         is_out_of_time || (!self.jit && batches >= MOST_BATCHES_WITHOUT_JIT)
+    }
+}
+
+/// Whether a test with these `times` of its batches no longer gets faster.
+///
+/// JavaScript that allocates keeps the engine's background threads at work for good, on garbage, so they never seem done with
+/// compiling. The test has paused for them after each batch, and so whatever they had to compile is in use by then.
+fn has_levelled_off(times: &[Nanos]) -> bool {
+    let (earlier, latest) = times.split_at(times.len().saturating_sub(LEVEL_BATCHES));
+    let [before, now] = [earlier, latest].map(|times| times.iter().copied().min());
+    earlier.len() >= LEVEL_BATCHES / 2 && before.zip(now).is_some_and(|(before, now)| before / now < LEAST_GAIN)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_has_levelled_off_only_eight_batches_after_its_last_gain() {
+        let levels_off_after = |times: &[f64]| {
+            let times: Vec<Nanos> = times.iter().copied().chain([9.0, 14.0].repeat(20)).map(Nanos).collect();
+            (1..times.len()).find(|&batches| has_levelled_off(&times[..batches]))
+        };
+        assert_eq!(levels_off_after(&[]), Some(12));
+        assert_eq!(levels_off_after(&[90.0, 40.0, 20.0, 20.0, 20.0, 20.0, 12.0, 10.0]), Some(17));
     }
 }

@@ -12,7 +12,7 @@ use crate::measure::samplers::command::{CommandSampler, Program, Surroundings};
 use crate::module::Module;
 use crate::pipeline::counter::Counter;
 use crate::pipeline::resources::Resources;
-use crate::pipeline::workload::{Build, CellVariant, ReadySampler, Workload};
+use crate::pipeline::workload::{Build, CellVariant, ModuleWorkload, ReadySampler, Workload};
 use crate::plan::own::{Invocation, OwnFiles};
 use crate::precompile::Launch;
 use crate::rewrite::outline::WASI;
@@ -72,7 +72,7 @@ impl<'a> Command<'a> {
     }
 }
 
-impl Workload for Command<'_> {
+impl ModuleWorkload for Command<'_> {
     fn variants(&self) -> Vec<CellVariant<'_>> {
         self.builds.variants()
     }
@@ -92,7 +92,9 @@ impl Workload for Command<'_> {
     fn shipped(&self, variant: CellVariant, _modules: &[Module]) -> Result<Vec<Module>> {
         self.builds.shipped(variant)
     }
+}
 
+impl Workload for Command<'_> {
     fn can_be_padded(&self) -> bool {
         !self.builds.has_component()
     }

@@ -13,7 +13,7 @@ use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest, output_o
 use crate::module::Module;
 use crate::pipeline::counter::{Counter, CountingCopy};
 use crate::pipeline::resources::Resources;
-use crate::pipeline::workload::{Build, CellVariant, ReadySampler, Workload};
+use crate::pipeline::workload::{Build, CellVariant, ModuleWorkload, ReadySampler, Workload};
 use crate::plan::calls::{Call, Calls, Free};
 use crate::plan::own::OwnFiles;
 use crate::precompile::Launch;
@@ -108,7 +108,7 @@ fn files_with_one_copy(bound: &BoundCalls) -> Vec<Snapshot> {
     bound.inputs.iter().filter(has_one_copy).map(|input| input.file.clone()).collect()
 }
 
-impl Workload for Exports<'_> {
+impl ModuleWorkload for Exports<'_> {
     fn variants(&self) -> Vec<CellVariant<'_>> {
         self.builds.variants()
     }
@@ -139,7 +139,9 @@ impl Workload for Exports<'_> {
     fn shipped(&self, variant: CellVariant, _modules: &[Module]) -> Result<Vec<Module>> {
         self.builds.shipped(variant)
     }
+}
 
+impl Workload for Exports<'_> {
     fn provide(&self, variant: &str, launch: &mut Launch) {
         launch.set_guest_env(&self.builds.files.environment);
         launch.inputs = match self.builds.find(variant) {

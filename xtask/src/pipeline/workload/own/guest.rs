@@ -15,7 +15,7 @@ use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest, listed_w
 use crate::module::Module;
 use crate::pipeline::counter::Counter;
 use crate::pipeline::resources::Resources;
-use crate::pipeline::workload::{Build, CellVariant, ReadySampler, Workload};
+use crate::pipeline::workload::{Build, CellVariant, ModuleWorkload, ReadySampler, Workload};
 use crate::plan::own::OwnFiles;
 use crate::precompile::Launch;
 use crate::rewrite::{self, Entry, Purpose};
@@ -55,7 +55,7 @@ impl<'a> Guest<'a> {
     }
 }
 
-impl Workload for Guest<'_> {
+impl ModuleWorkload for Guest<'_> {
     fn variants(&self) -> Vec<CellVariant<'_>> {
         self.builds.variants()
     }
@@ -75,7 +75,9 @@ impl Workload for Guest<'_> {
     fn shipped(&self, variant: CellVariant, _modules: &[Module]) -> Result<Vec<Module>> {
         self.builds.shipped(variant)
     }
+}
 
+impl Workload for Guest<'_> {
     fn can_be_padded(&self) -> bool {
         !self.builds.has_component()
     }
