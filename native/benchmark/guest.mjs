@@ -11,6 +11,7 @@ const READINGS_OF_CLOCK = 1_000_000;
  * @property {string} file the benchmark
  * @property {string} folder the one that the user ran wasmgauge in
  * @property {string | null} variant `null` if the benchmark is only to be described
+ * @property {boolean} verifies whether results are compared
  * @property {number} patience the seconds that a promise may be pending
  */
 
@@ -180,8 +181,8 @@ export class Guest {
     const printing = (/** @type {string} */ text, millis = 0) => inHex('out', text) + replies(`time ${nanos(millis)} 0`);
     switch (verb) {
       case 'check': {
-        const { millis, result } = await this.#test(word).check();
-        return printing(result, millis);
+        const { timed, untimed, result } = await this.#test(word).check(this.job.verifies);
+        return replies(`untimed ${nanos(untimed)}`) + printing(result, timed);
       }
       case 'run': {
         const { timed, untimed } = await this.#test(word).run(count, clockStep);

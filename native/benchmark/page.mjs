@@ -27,8 +27,10 @@ if (!crossOriginIsolated) {
 }
 /** @type {import('../bundler/site.mjs').SiteIndex} */
 const { scripts, lines } = JSON.parse(await ask('site/index.json'));
-// The bundle reads each script's own address from here.
-Object.assign(globalThis, { wasmgaugeScripts: scripts.map((script) => ({ src: new URL(script, SITE).href })) });
+// The bundle takes each script's own address from these elements, which are no part of the page and so load nothing.
+const elementOf = (/** @type {string} */ script) =>
+  Object.assign(document.createElement('script'), { src: new URL(script, SITE).href });
+Object.assign(globalThis, { wasmgaugeScripts: scripts.map(elementOf) });
 
 const guest = new Guest(JSON.parse(await ask('job')), {
   importBenchmark: () => import(new URL('benchmark.mjs', SITE).href),

@@ -25,7 +25,12 @@ export class Test {
   #known;
   /** @type {unknown} The input of every call, if `run` leaves it alone. */
   #input;
+  /** The digest of the input that the latest checked call left behind. */
+  #digestOfUsedInput = '';
+  #hasSeenNewInput = false;
   #inputsAtATime = 1;
+  /** @type {boolean | undefined} Whether a call changes the inputs of other calls too, as when all lie in one buffer. */
+  #sharesInputs;
 
   /**
    * @param {import('./shape.mjs').Case} testCase
@@ -49,11 +54,14 @@ export class Test {
 
   /**
    * Times one call.
-   * @returns {Promise<{ millis: number, result: string }>} with an empty result if the call has none
+   * @param {boolean} verifies whether its result will be compared
+   * @returns {Promise<Millis & { result: string }>} with an empty result if the call has none
    */
-  async check() {
+  async check(verifies) {
     const { run, result } = this.testCase.definition;
+    const beforeInput = performance.now();
     const input = this.#known && !this.#known.changesInput ? this.#input : await this.#makeInput();
+    const millisOfInput = performance.now() - beforeInput;
     const [digestOfInput, before] = [digestOf(input, AS_DATA), digestOf(input, WHOLE)];
     const { output, millis, isAsync } = await this.watch('run', async () => {
       const start = performance.now();
@@ -61,10 +69,12 @@ export class Test {
       const output = isPromise(returned) ? await returned : returned;
       return { output, millis: performance.now() - start, isAsync: isPromise(returned) };
     });
-    const changesInput = digestOf(input, WHOLE) !== before;
+    this.#digestOfUsedInput = digestOf(input, WHOLE);
+    const changesInput = this.#digestOfUsedInput !== before;
     const given = output === undefined && changesInput ? input : output;
-    const compared = result ? await this.watch('result', () => result(given, input, this.subject)) : given;
-    const words = compared === undefined ? '' : await inStep('reading the result', () => inWords(compared));
+    const compared = result && verifies ? await this.watch('result', () => result(given, input, this.subject)) : given;
+    const read = () => (verifies ? inWords(compared) : 'unchecked');
+    const words = compared === undefined && verifies ? '' : await inStep('reading the result', read);
 
     const known = (this.#known ??= { isAsync, changesInput, digestOfInput });
     this.#input = known.changesInput ? undefined : input;
@@ -72,7 +82,7 @@ export class Test {
     if (changesInput && !known.changesInput) {
       throw new Mistake('run changed its input in a later call and not in the first, so its calls do unequal work');
     }
-    return { millis, result: words };
+    return { timed: millis, untimed: known.changesInput ? millisOfInput : 0, result: words };
   }
 
   /** @param {boolean} isAsync */
@@ -90,7 +100,7 @@ export class Test {
    */
   async run(count, clockStep) {
     if (!this.#known) {
-      await this.check();
+      await this.check(false);
     }
     const loop = this.#known?.isAsync ? repeatAwaiting : repeat;
     await teach(loop);
@@ -127,34 +137,56 @@ export class Test {
    * @returns {Promise<Millis>}
    */
   async #runOnNewInputs(loop, count, leastMillis) {
+    await this.#ensureInputIsNew();
     const start = performance.now();
     let timed = 0;
     for (let left = count; left > 0; ) {
-      const inputs = await this.#newInputs(Math.min(left, this.#inputsAtATime), left === count);
+      const inputs = await this.#newInputs(Math.min(left, this.#inputsAtATime));
       const millis = await this.#time(loop, [...inputs, undefined], -1, inputs.length);
-      if (inputs.length === this.#inputsAtATime && millis < leastMillis) {
+      // The clock is read so often here that its own cost would show. A span with no call in it measures that.
+      timed += millis - (await this.#time(loop, inputs, -1, 0));
+      left -= inputs.length;
+      if (inputs.length === this.#inputsAtATime && millis < leastMillis && (await this.#areInputsApart(loop))) {
         this.#inputsAtATime = Math.min(2 * inputs.length, MOST_INPUTS_AT_A_TIME);
       }
-      [timed, left] = [timed + millis, left - inputs.length];
     }
     return { timed, untimed: performance.now() - start - timed };
   }
 
-  /**
-   * @param {number} count
-   * @param {boolean} checks whether to make sure that they are new, and like the first
-   */
-  async #newInputs(count, checks) {
-    const inputs = await this.watch('input', async () => {
+  /** @param {number} count */
+  #newInputs(count) {
+    return this.watch('input', async () => {
       const made = [];
       while (made.length < count) {
         made.push(await makeInput(this.testCase, this.subject));
       }
       return made;
     });
-    if (checks && digestOf(inputs[0], AS_DATA) !== this.#known?.digestOfInput) {
+  }
+
+  async #ensureInputIsNew() {
+    if (this.#hasSeenNewInput) {
+      return;
+    }
+    const input = await this.#makeInput();
+    const isLikeFirst = digestOf(input, AS_DATA) === this.#known?.digestOfInput;
+    if (!isLikeFirst || digestOf(input, WHOLE) === this.#digestOfUsedInput) {
       throw new Mistake('run changes its input, so input must return a new and equal one each time, and it did not');
     }
-    return inputs;
+    this.#hasSeenNewInput = true;
+  }
+
+  /**
+   * Whether several inputs can be made ahead of their calls.
+   * @param {import('./loop.mjs').Loop} loop
+   */
+  async #areInputsApart(loop) {
+    if (this.#sharesInputs === undefined) {
+      const [first, second] = await this.#newInputs(2);
+      const before = digestOf(second, WHOLE);
+      await this.#time(loop, [first, undefined], 0, 1);
+      this.#sharesInputs = digestOf(second, WHOLE) !== before;
+    }
+    return !this.#sharesInputs;
   }
 }

@@ -1,5 +1,6 @@
 // Compares values by what they hold. A Buffer, a typed array and an array of the same numbers are equal, and so are objects
 // whose keys are in another order.
+import { Mistake } from './failure.mjs';
 
 /** A value whose text is longer than this is shown as its start and its digest. */
 const MOST_LETTERS = 48;
@@ -79,7 +80,14 @@ function elementsOf(object) {
   if (object instanceof Date) {
     return [object.getTime()];
   }
-  return Array.isArray(object) || object instanceof Map || object instanceof Set ? object : undefined;
+  if (object instanceof URL || object instanceof RegExp || object instanceof Error) {
+    return [String(object)];
+  }
+  if (Array.isArray(object) || object instanceof Map || object instanceof Set) {
+    return object;
+  }
+  const { toJSON } = /** @type {{ toJSON?: unknown }} */ (object);
+  return typeof toJSON === 'function' && isInstanceOfClass(object) ? [toJSON.call(object)] : undefined;
 }
 
 /** @param {object} object */
@@ -93,12 +101,29 @@ function isInstanceOfClass(object) {
 }
 
 /**
+ * Fails on an instance that keeps its content where no field shows it: in private fields, in the engine, or in a module's
+ * memory, to which wasm-bindgen's objects only point. All such objects would be equal.
+ * @param {object} object no kind of list
+ */
+function ensureReadable(object) {
+  if (isInstanceOfClass(object) && Object.keys(object).every((key) => key === '__wbg_ptr')) {
+    const kind = object.constructor?.name || Object.prototype.toString.call(object);
+    throw new Mistake(
+      `its result holds a ${kind}, whose content cannot be read and so cannot be compared. Have run finish the work, and ` +
+        'give the test a `result` function that returns plain data, or pass --no-verify',
+    );
+  }
+}
+
+/**
  * Walks with a stack of its own, so that a long linked list does not overflow the engine's.
  * @param {unknown} root
- * @param {{ opensInstances: boolean }} options whether the fields of an instance of a class count
+ * @param {object} options
+ * @param {boolean} options.opensInstances whether the fields of an instance of a class count
+ * @param {(object: object) => void} [options.inspect] is shown each object that is no kind of list
  * @returns {string}
  */
-export function digestOf(root, { opensInstances }) {
+export function digestOf(root, { opensInstances, inspect }) {
   /** @type {Map<object, Digest>} An object that is met again inside itself has an empty digest there. */
   const known = new Map();
   /** @type {{ object: object, parts: Iterator<unknown>, digest: Digest }[]} */
@@ -126,7 +151,11 @@ export function digestOf(root, { opensInstances }) {
     }
     known.set(inner, new Digest());
     const fields = () => (opensInstances || !isInstanceOfClass(inner) ? sortedEntries(inner).flat() : []);
-    const innerParts = elementsOf(inner) ?? ['{', ...fields()];
+    const elements = elementsOf(inner);
+    if (!elements) {
+      inspect?.(inner);
+    }
+    const innerParts = elements ?? ['{', ...fields()];
     stack.push({ object: inner, parts: innerParts[Symbol.iterator](), digest: new Digest() });
   }
 }
@@ -166,11 +195,12 @@ function* withoutKeys(elements) {
  * @param {unknown} value
  */
 export function inWords(value) {
+  const digest = digestOf(value, { opensInstances: true, inspect: ensureReadable });
   let text = '';
   for (const piece of pieces(value)) {
     text += piece;
     if (text.length > MOST_LETTERS) {
-      return `${text.slice(0, MOST_LETTERS)}… #${digestOf(value, { opensInstances: true })}`;
+      return `${text.slice(0, MOST_LETTERS)}… #${digest}`;
     }
   }
   return text;

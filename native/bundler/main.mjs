@@ -5,8 +5,8 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import process from 'node:process';
 
+import { assetsNamedIn } from './assets.mjs';
 import { Bundler } from './build.mjs';
-import { assetsNamedIn } from './plugin.mjs';
 import { writeSite } from './site.mjs';
 
 /**
@@ -22,11 +22,23 @@ import { writeSite } from './site.mjs';
 
 /** @type {Job} */
 const job = JSON.parse(fs.readFileSync(process.argv[2], 'utf8'));
+process.chdir(job.folder);
 process.env.ESBUILD_BINARY_PATH = job.program;
 /** @type {typeof import('esbuild')} */
 const esbuild = createRequire(import.meta.url)(job.library);
 const bundler = new Bundler(esbuild, job.folder);
 const home = path.dirname(job.file);
+
+/**
+ * Whether a script uses a name that is neither its own nor the engine's. esbuild replaces only such a name.
+ * @param {string} script
+ */
+async function usesOuterName(script) {
+  const words = script.match(/[\p{ID_Start}$_][\p{ID_Continue}$]*/gu) ?? [];
+  const names = words.filter((word) => !(word in globalThis) && !['this', 'import', 'require'].includes(word));
+  const define = Object.fromEntries(names.map((name) => [name, 'wasmgaugeOuterName']));
+  return (await esbuild.transform(script, { define })).code.includes('wasmgaugeOuterName');
+}
 
 /**
  * What a variant ships is its function with all that this imports, minified, and the files that those ask for.
@@ -44,8 +56,11 @@ async function bundleVariant(text, number) {
 
   const { imports } = inputs[path.relative(job.folder, path.join(home, stdin.sourcefile))];
   const assets = new Set([...assetsNamedIn(text, home), ...plugin.assets]);
-  const isWhole = plugin.broken.size === 0 && (assets.size > 0 || imports.some((it) => !it.external));
-  return { imports, loadsSomething: assets.size + imports.length > 0, shipped: isWhole ? [bundle, ...assets] : [], files };
+  const loadsSomething = assets.size + imports.length > 0;
+  const isSelfContained = !(await usesOuterName(contents));
+  const hasItsCode = loadsSomething ? assets.size > 0 || imports.some((it) => !it.external) : isSelfContained;
+  const shipped = hasItsCode && plugin.broken.size === 0 ? [bundle, ...assets] : [];
+  return { imports, loadsSomething, isSelfContained, shipped, files: [...files, ...assets], errors: [...plugin.broken.values()] };
 }
 
 async function examine() {
@@ -66,10 +81,11 @@ async function examine() {
   const files = new Set([...whole.files, ...variants.flatMap((variant) => variant.files), ...ofSite]);
   return {
     files: [...files].filter((file) => fs.existsSync(file)).sort(),
-    syntaxErrors: [...whole.plugin.broken.values()],
-    variants: variants.map(({ shipped, loadsSomething }) => ({
-      shipped: hasHelper ? [] : shipped,
-      isLoadedEarly: !loadsSomething && unclaimed.some((it) => it.kind !== 'dynamic-import'),
+    errors: [...whole.plugin.broken.values()],
+    variants: variants.map(({ shipped, loadsSomething, isSelfContained, errors }) => ({
+      shipped: hasHelper && !isSelfContained ? [] : shipped,
+      isLoadedEarly: !loadsSomething && !isSelfContained && unclaimed.some((it) => it.kind !== 'dynamic-import'),
+      errors,
     })),
   };
 }

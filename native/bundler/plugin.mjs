@@ -2,28 +2,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 
+import { assetsNamedIn } from './assets.mjs';
+
 /** The ways in which a script asks for its own address. The first is a module's, and the second a classic script's. */
 const OWN_ADDRESS = /\bimport\.meta\.url\b|\b(?:(?:globalThis|window|self)\.)?document\??\.currentScript\b/g;
-/** The end of a string that names what wasm-bindgen, Emscripten or jco put beside their glue. */
-const END_OF_ASSET = /\.(?:wasm|data|mem)(?=["'`])/g;
-const ADDRESS_OF_ASSET = /new URL\(\s*["'`]([^"'`\n]{1,400})["'`]\s*,\s*import\.meta\.url/g;
-const LONGEST_NAME = 400;
 /** Marks a request of our own to esbuild's resolver. */
 const OWN_REQUEST = 'own request';
-
-/**
- * @param {string} text a script
- * @param {string} folder where that lies
- * @returns {string[]} the files that it names, and that exist
- */
-export function assetsNamedIn(text, folder) {
-  const beside = [...text.matchAll(END_OF_ASSET)].map(({ index, 0: extension }) => {
-    const before = text.slice(Math.max(0, index - LONGEST_NAME), index);
-    return before.slice(Math.max(...[...'"\'`}'].map((mark) => before.lastIndexOf(mark))) + 1) + extension;
-  });
-  const names = [...beside, ...[...text.matchAll(ADDRESS_OF_ASSET)].map((found) => found[1])];
-  return names.map((name) => path.join(folder, name)).filter((file) => fs.existsSync(file) && fs.statSync(file).isFile());
-}
 
 /**
  * JavaScript that does what `import * as wasm from './x.wasm'` stands for, as in wasm-pack's `bundler` target.
@@ -123,7 +107,7 @@ export class AsPublished {
       return undefined;
     }
     const text = fs.readFileSync(file, 'utf8');
-    assetsNamedIn(text, path.dirname(file)).forEach((asset) => this.assets.add(asset));
+    assetsNamedIn(text, path.dirname(file), this.assets);
     const own = (/** @type {string} */ words) => this.#scriptOf(file) + (words.startsWith('import') ? '.src' : '');
     return this.isForPage ? { contents: text.replace(OWN_ADDRESS, own), loader: 'default' } : undefined;
   }

@@ -11,6 +11,8 @@ pub(crate) struct Crossover<'a> {
     pub family: &'a str,
     /// The indices of those tests, from the smallest size to the largest.
     pub tests: Vec<usize>,
+    /// Those of them in which it or its baseline has no figure. They say nothing of who wins.
+    pub unmeasured: Vec<usize>,
     pub wins: Wins,
 }
 
@@ -35,10 +37,12 @@ impl Analysis {
         for (family, mut tests) in group_by(with_size, |&test| self.tests[test].family.as_str()) {
             tests.sort_by_key(|&test| self.tests[test].size);
             for cell in self.runtime_cells().filter(|it| it.baseline.is_some() && !it.is_reference && tests.len() > 1) {
-                crossovers.extend(wins(cell, &tests).map(|wins| Crossover {
+                let (measured, unmeasured): (Vec<usize>, _) = tests.iter().partition(|&&test| cell.slowdown_on([test]).is_some());
+                crossovers.extend(wins(cell, &measured).map(|wins| Crossover {
                     cell,
                     family,
                     tests: tests.clone(),
+                    unmeasured,
                     wins,
                 }));
             }
@@ -51,7 +55,7 @@ impl Crossover<'_> {
     /// The test from which on the cell wins.
     pub fn first_win(&self) -> Option<usize> {
         match self.wins {
-            Wins::All => Some(self.tests[0]),
+            Wins::All => self.tests.iter().copied().find(|test| !self.unmeasured.contains(test)),
             Wins::From(test) => Some(test),
             _ => None,
         }
@@ -59,15 +63,15 @@ impl Crossover<'_> {
 }
 
 fn wins(cell: &CellResult, tests: &[usize]) -> Option<Wins> {
-    let slowdowns: Vec<_> = tests.iter().map(|&test| cell.slowdown_on([test])).collect();
-    slowdowns.iter().flatten().next().filter(|_| cell.has_interval())?;
-    let is_faster: Vec<bool> = slowdowns.iter().map(|it| it.is_some_and(|it| it.is_below(Ratio::ONE))).collect();
+    let slowdowns: Vec<_> = tests.iter().map(|&test| cell.slowdown_on([test])).collect::<Option<_>>()?;
+    slowdowns.first().filter(|_| cell.has_interval())?;
+    let is_faster: Vec<bool> = slowdowns.iter().map(|it| it.is_below(Ratio::ONE)).collect();
     let won: Vec<usize> = tests.iter().zip(&is_faster).filter(|(_, won)| **won).map(|(&test, _)| test).collect();
     Some(match is_faster.iter().rposition(|&won| !won) {
         None => Wins::All,
         Some(last_other) if last_other + 1 < tests.len() => Wins::From(tests[last_other + 1]),
         _ if !won.is_empty() => Wins::Only(won),
-        _ if slowdowns.iter().all(|it| it.is_some_and(|it| it.is_above(Ratio::ONE))) => Wins::Loses,
+        _ if slowdowns.iter().all(|it| it.is_above(Ratio::ONE)) => Wins::Loses,
         _ => Wins::None,
     })
 }

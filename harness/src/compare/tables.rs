@@ -18,11 +18,13 @@ impl Comparison<'_> {
     pub fn cells(&self) -> Table {
         // Slowdowns against different native builds are not set side by side, where they would read as a change.
         let basis = self.basis.filter(|basis| *basis != Basis::TimesInYardsticks);
-        let slowdown = |slowdown: Option<Estimate>| basis.and(slowdown).map(|it| it.value);
+        let slowdown = |pair: &Pair, slowdown: Option<Estimate>| {
+            basis.and(slowdown).filter(|_| pair.head.has_reference_of(pair.base)).map(|it| it.value)
+        };
         let state = |pair: &Pair| self.outcome(pair)?.state();
         names(Builder::new(self.title(""), &self.pairs), |pair| pair)
-            .both("before", |pair| slowdown(pair.before))
-            .both("after", |pair| slowdown(pair.after))
+            .both("before", |pair| slowdown(pair, pair.before))
+            .both("after", |pair| slowdown(pair, pair.after))
             .change(|pair| pair.change)
             .both("verdict", |pair| self.verdict_or_status(pair))
             .when(self.shows_instructions(), |table| {
@@ -32,7 +34,7 @@ impl Comparison<'_> {
             .data("status", |pair| pair.head.status.to_string())
             .data("gate", |pair| Some(self.outcome(pair).filter(|it| it.state() == Some(Gate::Tripped))?.to_string()))
             .data("gate_state", |pair| Some(state(pair)?.to_string()))
-            .data("basis", |_| self.basis_in_words())
+            .data("basis", |pair| self.basis_in_words(pair))
             .both("core", |pair| Some(pair.head.core_with(pair.base)?.to_string()))
             .data("base_variant", |pair| &*pair.base.cell.variant)
             .data("measure", |_| Measure::Time.to_string())
@@ -60,7 +62,7 @@ impl Comparison<'_> {
             .facet("test", |(_, (test, _))| *test)
             .change(|(_, (_, change))| Some(*change))
             .both("verdict", |(_, (_, change))| self.verdict(*change).to_string())
-            .data("basis", |_| self.basis_in_words())
+            .data("basis", |(pair, _)| self.basis_in_words(pair))
             .data("base_variant", |(pair, _)| &*pair.base.cell.variant)
             .data("measure", |_| Measure::Time.to_string())
             .data("instructions", |(pair, (test, _))| pair.instructions_by_test.get(test).copied())
@@ -98,8 +100,9 @@ impl Comparison<'_> {
         format!("{subject}: {}", self.workload())
     }
 
-    fn basis_in_words(&self) -> Option<&'static str> {
-        Some(if matches!(self.basis?, Basis::OneRun | Basis::Slowdowns) { "slowdown" } else { "time" })
+    fn basis_in_words(&self, pair: &Pair) -> Option<&'static str> {
+        let is_of_slowdowns = matches!(self.basis?, Basis::OneRun | Basis::Slowdowns);
+        Some(if is_of_slowdowns && pair.head.has_reference_of(pair.base) { "slowdown" } else { "time" })
     }
 
     pub(super) fn verdict_or_status(&self, pair: &Pair) -> String {

@@ -38,7 +38,25 @@ pub(super) fn one_experiment(parts: &[Part]) -> Result<()> {
         );
         ensure!(shards(first) == shards(manifest), "{first_name} and {name} are not shards of one command");
     }
-    same_builds(parts)
+    same_builds(parts)?;
+    parts.iter().skip(1).filter(|_| first.suite.is_javascript).try_for_each(|part| same_variants(&parts[0], part))
+}
+
+/// Each release of a JavaScript benchmark must have taken turns with its baseline, and all must have given one result.
+fn same_variants((first_name, first): &Part, (name, run): &Part) -> Result<()> {
+    let variants = |run: &Run| distinct(run.manifest.cells.iter().map(|cell| cell.variant.clone()));
+    ensure!(
+        variants(first) == variants(run),
+        "cannot merge {first_name} and {name}: each part needs the same variants in the same order, since a variant is \
+         measured beside its baseline"
+    );
+    let of_first = |variant: &String, test: &String| first.manifest.answers.get(variant)?.get(test);
+    for (variant, answers) in &run.manifest.answers {
+        if let Some((test, _)) = answers.iter().find(|&(test, own)| of_first(variant, test).is_some_and(|it| it != own)) {
+            bail!("cannot merge {first_name} and {name}: {variant} gives different results for {test} in them");
+        }
+    }
+    Ok(())
 }
 
 /// The suite's digest may agree while an input outside it differs, so the builds themselves are compared.

@@ -83,7 +83,8 @@ pub(super) fn table(analysis: &Analysis, measure: Measure) -> Table {
     let figure = |step: &Step| Some(Value::of(measure, step.cell.overall(measure, Measure::Time)?.value));
     Builder::new(title, &steps)
         .cell(|step| step.cell)
-        .when(is_time, |table| table.slowdown(|step| step.cell.slowdown))
+        // Where each release has a baseline of its own, its slowdown says nothing of the release before.
+        .when(is_time, |table| table.slowdown(|step| step.cell.slowdown.filter(|_| !analysis.has_baselines())))
         .when(!is_time, |table| {
             table.shown(&measure.to_string(), figure).data("measure", |_| measure.to_string()).data("value", figure)
         })

@@ -43,7 +43,7 @@ pub(super) fn ahead_after(analysis: &Analysis, cell: &CellResult, test: usize) -
 /// A sentence for each family and variant, on the sizes at which that variant is faster than its baseline.
 pub(crate) fn winners(analysis: &Analysis) -> Vec<String> {
     let size = |&test: &usize| size_in_words(&analysis.tests[test]);
-    let clause = |(wins, crossovers): (&Wins, Vec<&Crossover>)| {
+    let clause = |((wins, unmeasured), crossovers): ((&Wins, &Vec<usize>), Vec<&Crossover>)| {
         let outcome = match wins {
             Wins::All => "is faster at every size".to_owned(),
             Wins::From(test) => format!("is faster from {} on", size(test)),
@@ -51,12 +51,16 @@ pub(crate) fn winners(analysis: &Analysis) -> Vec<String> {
             Wins::Loses => "is slower at every size".to_owned(),
             Wins::None => "is surely faster at no size".to_owned(),
         };
-        format!("with {} it {outcome}", list(crossovers.iter().map(|it| it.cell.release())))
+        let gaps = match unmeasured.is_empty() {
+            true => String::new(),
+            false => format!(" (leaving out {}, where one of the two has no figure)", list(unmeasured.iter().map(size))),
+        };
+        format!("with {} it {outcome}{gaps}", list(crossovers.iter().map(|it| it.cell.release())))
     };
     let crossovers = analysis.crossovers();
     let rivalries = group_by(&crossovers, |it| (it.family, it.cell.variant(), it.cell.baseline_variant()));
     let sentence = |((family, variant, baseline), crossovers): ((&str, &str, &str), Vec<&Crossover>)| {
-        let clauses: Vec<String> = group_by(crossovers, |it| &it.wins).into_iter().map(clause).collect();
+        let clauses: Vec<String> = group_by(crossovers, |it| (&it.wins, &it.unmeasured)).into_iter().map(clause).collect();
         format!("{variant} against {baseline} in {family}: {}.", clauses.join("; "))
     };
     rivalries.into_iter().map(sentence).collect()

@@ -48,7 +48,31 @@ fn two_releases_are_compared_by_their_times_and_not_by_their_slowdowns() {
     let analysis = analyse(&benchmark(&[("a 1 js", 4.0), ("a 1 wasm", 2.0), ("a 2 js", 8.0), ("a 2 wasm", 4.0)]));
     let comparison = compare::within(&analysis, &"a@1".parse().unwrap(), &"a@2".parse().unwrap(), GATE).unwrap();
     assert_eq!(rounded(crate::pick(&comparison.cells(), &["change"])), ["2.0", "2.0"]);
+    assert_eq!(crate::pick(&comparison.cells(), &["after"]), ["", ""]);
+    assert_eq!(crate::pick(&comparison.cells(), &["basis"]), ["time", "time"]);
     assert_eq!(comparison.gate(), Some(Gate::Tripped));
+}
+
+#[test]
+fn a_size_that_the_baseline_fails_is_left_out_of_who_wins() {
+    let mut run = benchmark(&[("a 1 js", 2.0), ("a 1 wasm", 1.0)]);
+    lose(&mut run, "a 1 js", |block| block.test == "t3");
+    let page = report::html(&analyse(&run), false).unwrap();
+    assert!(page.contains("is faster at every size (leaving out 1 MiB, where one of the two has no figure)"));
+}
+
+#[test]
+fn parts_merge_only_with_the_same_variants_and_results() {
+    let part = |cells: &[&str], result: &str| {
+        let mut run = benchmark(&cells.iter().map(|&cell| (cell, 1.0)).collect::<Vec<_>>());
+        run.manifest.answers.insert("js".into(), [("t0".into(), Some(result.into()))].into());
+        (cells[0].to_owned(), run)
+    };
+    let merged = |other| wasmgauge_harness::merge::runs(vec![part(&["a 1 js", "a 1 wasm"], "1"), other], Default::default());
+    let refusal = |other| merged(other).unwrap_err().to_string();
+    assert_eq!(columns(&merged(part(&["b 1 js", "b 1 wasm"], "1")).unwrap(), View::Cells, &["status"]), ["ok"; 4]);
+    assert!(refusal(part(&["b 1 wasm", "b 1 js"], "1")).contains("the same variants in the same order"));
+    assert!(refusal(part(&["b 1 js", "b 1 wasm"], "2")).contains("js gives different results for t0"));
 }
 
 #[test]

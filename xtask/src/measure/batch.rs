@@ -16,6 +16,9 @@ const MOST_ITERATIONS: u64 = 100_000_000;
 /// A batch grows by at most this factor at a time. A clock can read a very short batch as no time at all, and a batch
 /// that was sized by that reading alone would be far too long.
 const MOST_GROWTH: u64 = 1000;
+/// The timed part of a batch is to last this many steps of the clock, even if the batch then takes this many times as long.
+const LEAST_TIMED_STEPS: u32 = 100;
+const MOST_STRETCH: u32 = 100;
 
 /// Some iterations of one test, and how long they took.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,6 +51,13 @@ impl Batch {
     /// The size of the next batch on the way to one that takes `length`.
     pub fn grown_towards(&self, length: Duration) -> u64 {
         self.iterations_in(length).min(MOST_GROWTH * self.iterations)
+    }
+
+    /// The size of the batches that are kept as samples. Where little of a batch is timed, a coarse clock needs a longer one.
+    pub fn size_of_samples(&self, length: Duration, clock_step: Duration) -> u64 {
+        let for_clock = iterations_in(LEAST_TIMED_STEPS * clock_step, self.per_iteration());
+        let least = if self.untimed.is_zero() { 1 } else { for_clock.min(self.grown_towards(MOST_STRETCH * length)) };
+        self.grown_towards(length).max(least)
     }
 
     /// The same batch of a test that sleeps for `sleep` in each iteration. Where a runtime's threads queue for the core

@@ -275,7 +275,7 @@ impl Connection {
                     (answer.time, answer.result) = time.zip(result.parse().ok()).ok_or_else(garbled)?;
                     process::check_printed(self.stray_bytes + self.stderr.metadata()?.len())?;
                     let why = || scrub::quoted(&String::from_utf8_lossy(&answer.fault)).replace(char::is_control, " ");
-                    ensure!(answer.fault.is_empty(), Fault::new(Output, why()));
+                    ensure!(answer.fault.is_empty(), Fault::new(Crash, why()));
                     return Ok(answer);
                 }
                 _ => bail!(garbled()),

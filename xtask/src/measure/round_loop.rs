@@ -117,8 +117,7 @@ impl<'a> RoundLoop<'a> {
 
     /// Finds which of a group's `cells` take part in a block. JITs sit out some rounds of each test.
     fn plan_block(&self, id: BlockId<'a>, cells: &[&ReadyCell]) -> PlannedBlock<'a> {
-        let Manifest { plan, tests, .. } = self.manifest;
-        let has_jits = schedule::rounds_of_jits(id.test, tests.len(), plan).contains(&id.round);
+        let has_jits = schedule::rounds_of_jits(id.test, self.manifest).contains(&id.round);
         let mut members: Vec<usize> = (0..cells.len()).filter(|&member| has_jits || !cells[member].jit).collect();
         // Native alone would have nothing to be compared with.
         if members.iter().all(|&member| cells[member].is_native()) {
@@ -133,7 +132,7 @@ impl<'a> RoundLoop<'a> {
 pub fn expected_time(manifest: &Manifest, cells: &[ReadyCell], sampler: &dyn Sampler) -> Duration {
     let Manifest { plan, tests, host, .. } = manifest;
     let of_test = |(index, test): (usize, &Test)| {
-        let (of_jits, of_others) = (schedule::rounds_of_jits(test, tests.len(), plan).len(), test.rounds.len());
+        let (of_jits, of_others) = (schedule::rounds_of_jits(test, manifest).len(), test.rounds.len());
         let of_cell =
             |cell: &ReadyCell| sampler.expected_time(cell, index) * if cell.jit { of_jits } else { of_others } as u32;
         cells.iter().map(of_cell).sum::<Duration>()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use wasmgauge_harness::run::{Cell, Plan, Role, Shard, Test};
+use wasmgauge_harness::run::{Cell, Manifest, Role, Shard, Test};
 
 use super::sampler::Placement;
 use crate::support::digest;
@@ -111,15 +111,16 @@ fn rounds_for(time: Duration, rounds: u32, long: Duration) -> u32 {
     }
 }
 
-/// The rounds in which JITs take part in a test, in a run of `all_tests`.
+/// The rounds in which JITs take part in a test.
 ///
 /// Warming up is most of a JIT's time. So among many tests, a JIT joins 30% of each test's rounds, and at least two. Each
 /// test draws other rounds, so the JIT still has a new process in every round, and its mean over the tests still rests
-/// on all of them. A JIT joins every round that a gate adds, because those are for what is still open.
-pub fn rounds_of_jits(test: &Test, all_tests: usize, plan: &Plan) -> Vec<u32> {
+/// on all of them. A JIT joins every round that a gate adds, because those are for what is still open. It also joins
+/// every round of a JavaScript benchmark, whose answer is in its single tests.
+pub fn rounds_of_jits(test: &Test, Manifest { plan, tests, suite, .. }: &Manifest) -> Vec<u32> {
     let is_added = |round: &u32| plan.looks.first().is_some_and(|first_look| round > first_look);
     let (added, mut rounds): (Vec<u32>, Vec<u32>) = test.rounds.iter().copied().partition(is_added);
-    if all_tests >= MANY_TESTS {
+    if tests.len() >= MANY_TESTS && !suite.is_javascript {
         rng(plan.seed, &format!("rounds of {}", test.name)).shuffle(&mut rounds);
         rounds.truncate((3 * rounds.len() / 10).max(2));
     }

@@ -77,13 +77,32 @@ fn results_compare_by_value_and_a_changed_input_is_made_anew_whatever_is_printed
 }
 
 #[test]
+fn inputs_that_share_a_buffer_are_made_one_at_a_time_and_a_module_counts_wherever_it_lies() {
+    let place = Place::new();
+    place.write("node_modules/far/package.json", "{}");
+    place.write("node_modules/far/index.js", "module.exports = require('./lib/glue.js');");
+    place.write("node_modules/far/lib/glue.js", "module.exports = require('path').join(__dirname, '..', 'wasm', 'x.wasm');");
+    place.write("node_modules/far/wasm/x.wasm", [0; 5000]);
+    place.write(
+        "bench.mjs",
+        "const scratch = new Int32Array(3);
+         export const variants = { far: () => import('far') };
+         export const tests = { sort: {
+           input: () => (scratch.set([3, 1, 2]), scratch),
+           run(_, list) { if (list[0] === 1) throw new Error('it is sorted'); list.sort(); },
+           result: async (list) => (await import('far'), list),
+         } };",
+    );
+    assert!(number(&place.bench_js(&["bun"], "").exits(0).row("status=ok"), "module_bytes") > 5000.0);
+}
+
+#[test]
 fn a_gate_takes_the_two_variants_and_two_runs_must_have_one_input() {
     let place = Place::new();
     let benchmark = |steps: u32| {
-        let variants =
-            "export const variants = { new: () => (n) => (spin(9 * n), spin(n)), old: () => spin, third: () => spin };";
+        let slower = "(n) => (globalThis.kept = spin(9 * n), spin(n))";
+        let variants = format!("export const variants = {{ new: () => {slower}, old: () => spin, third: () => spin }};");
         format!("{SPIN} {variants} export const tests = {{ spin: {{ input: () => {steps}, run: (f, n) => f(n) }} }};")
-            .replace("(spin(9 * n), spin(n))", "(globalThis.kept = spin(9 * n), spin(n))")
     };
     place.write("bench.mjs", benchmark(2000));
     place.bench_js(&["bun"], "--rounds 2 --fail-over 50%").exits(2).says("needs exactly two variants");

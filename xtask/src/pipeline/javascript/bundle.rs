@@ -25,8 +25,8 @@ pub struct Esbuild {
 pub struct Bundle {
     /// The benchmark, and every file that it imports or asks for.
     pub files: Vec<PathBuf>,
-    /// Each with its file and line.
-    syntax_errors: Vec<String>,
+    /// Why some files cannot be bundled, each with `(FILE:LINE)` at its end.
+    pub errors: Vec<String>,
     pub variants: Vec<BundledVariant>,
     /// The folder that a browser is served.
     #[serde(skip)]
@@ -40,6 +40,8 @@ pub struct BundledVariant {
     pub shipped: Vec<PathBuf>,
     /// Whether its code is imported by the top level of the benchmark, and so before a cold start begins.
     pub is_loaded_early: bool,
+    /// Those of the bundle's errors that are in its own files.
+    pub errors: Vec<String>,
 }
 
 impl Esbuild {
@@ -82,10 +84,11 @@ pub fn make(
     Ok(Ok(Bundle { site: out.join("site"), ..found }))
 }
 
-/// A guest's `message`. Node does not tell a script where a syntax error is, so that comes from the bundler.
-pub fn with_place(message: &str, bundle: &Result<Bundle, String>) -> String {
-    match bundle.as_ref().map(|bundle| &bundle.syntax_errors[..]) {
-        Ok(errors @ [_, ..]) if message.starts_with("SyntaxError") => format!("SyntaxError: {}", errors.join("; ")),
-        _ => message.to_owned(),
+/// A guest's `message`. Node does not tell a script where a syntax error is, so that comes from the bundler's `errors`.
+pub fn with_place(message: &str, errors: &[String]) -> String {
+    let is_placed = |error: &&String| error.rsplit_once(" (").is_some_and(|(_, it)| message.contains(it.trim_end_matches(')')));
+    match errors.first().filter(|error| message.starts_with("SyntaxError") && !is_placed(error)) {
+        Some(error) => format!("{message}. The bundler finds: {error}"),
+        None => message.to_owned(),
     }
 }

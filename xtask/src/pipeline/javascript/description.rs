@@ -24,6 +24,7 @@ const PARTS_OF_TIMEOUT: u32 = 10;
 /// Writes the files that tell our scripts what to do.
 pub struct Jobs<'a> {
     file: &'a Path,
+    verifies: bool,
     /// The one that the user ran wasmgauge in. A benchmark's relative paths start there.
     users_folder: PathBuf,
     pub scratch: &'a Path,
@@ -52,8 +53,8 @@ struct DescribedTest {
 }
 
 impl<'a> Jobs<'a> {
-    pub fn new(file: &'a Path, scratch: &'a Path, limits: Limits) -> Result<Self> {
-        Ok(Self { file, users_folder: std::env::current_dir()?, scratch, patience: limits.timeout / PARTS_OF_TIMEOUT })
+    pub fn new(benchmark: &'a PlannedBenchmark, scratch: &'a Path, limits: Limits) -> Result<Self> {
+        Ok(Self { file: &benchmark.file, verifies: benchmark.verify, users_folder: std::env::current_dir()?, scratch, patience: limits.timeout / PARTS_OF_TIMEOUT })
     }
 
     /// The benchmark's path, for a message.
@@ -74,7 +75,7 @@ impl<'a> Jobs<'a> {
 
     /// The job of a guest that loads `variant`, or only reads the benchmark.
     pub fn of_guest(&self, variant: Option<&str>) -> Result<PathBuf> {
-        self.write(json!({ "variant": variant, "patience": self.patience.as_secs_f64() }))
+        self.write(json!({ "variant": variant, "verifies": self.verifies, "patience": self.patience.as_secs_f64() }))
     }
 }
 

@@ -53,6 +53,7 @@ struct PreparedVariant {
     job: PathBuf,
     sizes: Vec<(Measure, Amount)>,
     is_loaded_early: bool,
+    errors_of_bundler: Vec<String>,
 }
 
 /// What the cells of all variants have in common.
@@ -85,13 +86,13 @@ pub fn prepare<'a>(
         return Err(anyhow!("no runtime could be had that reads the benchmark: {why}").context(CannotMeasure));
     }
 
-    let jobs = Jobs::new(&benchmark.file, folder.path(), limits)?;
+    let jobs = Jobs::new(benchmark, folder.path(), limits)?;
     let needs_site = releases.iter().any(|it| it.ready.as_ref().is_ok_and(|release| !release.runs_scripts()));
     let bundling = |variants: &[_]| bundle::make(readers[0], &esbuild, &jobs, variants, needs_site, limits);
     let description = match stopwatch.time("build", || Description::read(&readers, &jobs, limits))? {
         Ok(description) => description,
         Err(fault) => {
-            let why = bundle::with_place(&fault.message, &bundling(&[])?);
+            let why = bundle::with_place(&fault.message, &bundling(&[])?.map(|bundle| bundle.errors).unwrap_or_default());
             return Err(anyhow!("cannot use {}: {why}", jobs.shown_file()));
         }
     };
@@ -158,7 +159,8 @@ impl Common<'_> {
             files => sizes::of(files, prepare::sizes_wanted(self.planned), self.limits.cache)?,
         };
         let is_loaded_early = bundled.is_some_and(|it| it.is_loaded_early);
-        Ok(PreparedVariant { name: name.to_owned(), job: jobs.of_guest(Some(name))?, sizes, is_loaded_early })
+        let errors_of_bundler = bundled.map(|it| it.errors.clone()).unwrap_or_default();
+        Ok(PreparedVariant { name: name.to_owned(), job: jobs.of_guest(Some(name))?, sizes, is_loaded_early, errors_of_bundler })
     }
 
     /// The cell as the manifest describes it. If it can load its variant, also whether it is a browser's, and how to run it.
@@ -193,7 +195,7 @@ impl Common<'_> {
         let clock_step = match Fault::catch(javascript::trial(&launch, self.limits))? {
             Ok(step) => step,
             Err(fault) => {
-                return Ok(Err(cells::problem(Status::Failed, &bundle::with_place(&fault.message, self.bundle))));
+                return Ok(Err(cells::problem(Status::Failed, &bundle::with_place(&fault.message, &variant.errors_of_bundler))));
             }
         };
         let cold_start = (self.planned.takes_cold_starts() && !variant.is_loaded_early).then(|| {

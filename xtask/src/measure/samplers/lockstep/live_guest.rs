@@ -70,7 +70,7 @@ impl<'a> LiveGuest<'a> {
         if warm_up.settled {
             self.tests[test].check_does_work(last)?;
         }
-        self.batch_sizes.insert(test, last.grown_towards(self.batch));
+        self.batch_sizes.insert(test, last.size_of_samples(self.batch, self.cell.clock_step));
         self.last_test = Some(test);
         Ok((warm_up, last))
     }

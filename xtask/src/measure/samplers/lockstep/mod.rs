@@ -203,8 +203,11 @@ impl Sampler for LockstepSampler<'_> {
 }
 
 impl ColdSampler for LockstepSampler<'_> {
+    /// The first of the tests that work in the most versions.
     fn test(&self) -> Option<usize> {
-        (0..self.tests.len()).find(|&test| self.known[test].works() && self.reason_to_exclude(test).is_none())
+        let working = |test: usize| self.in_each_version(test).filter(|known| known.works()).count();
+        let usable = (0..self.tests.len()).filter(|&test| working(test) > 0 && self.reason_to_exclude(test).is_none());
+        usable.min_by_key(|&test| std::cmp::Reverse(working(test)))
     }
 
     fn limits(&self) -> Limits<'_> {

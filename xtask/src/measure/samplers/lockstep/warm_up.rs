@@ -96,8 +96,9 @@ impl<'a> WarmUpPlan<'a> {
             if self.keeps_last_iteration { 1 } else { previous.grown_towards(length) },
             probe,
         )?;
-        // One iteration can be shorter than a step of the clock, but the thousand that follow it cannot.
-        if previous.span.elapsed.is_zero() {
+        // One iteration can be shorter than a step of the clock, but the thousand that follow it cannot. In JavaScript they
+        // can, and there the trial has shown that the clock moves.
+        if previous.span.elapsed.is_zero() && !self.test.selected.is_javascript() {
             batch.check_timed()?;
         }
         Ok(batch)
