@@ -23,7 +23,13 @@ const READINGS_OF_CLOCK = 1_000_000;
  * @property {(abandon: (failure: unknown) => void) => void} onFailure tells of errors that nobody catches
  * @property {boolean} knowsWhenIdle whether that also tells at once when nothing is left to wait for
  * @property {import('./failure.mjs').Locator} locator
- * @property {(work: () => Promise<unknown>) => Promise<unknown>} [profile]
+ * @property {() => Promise<Profiler>} [profiler]
+ */
+
+/**
+ * @typedef {object} Profiler
+ * @property {() => void} prepare
+ * @property {(work: () => Promise<unknown>, benchmark: string) => Promise<unknown>} profile
  */
 
 /** @typedef {<T>(step: string, work: () => T) => Promise<Awaited<T>>} Watch Calls the user's code, which may never return. */
@@ -170,7 +176,7 @@ export class Guest {
   }
 
   /**
-   * Besides those of the protocol, there are the commands `describe`, `input` and `profile`, which only print.
+   * Besides those of the protocol, there are the commands `describe`, `input`, `prepare-profile` and `profile`.
    * @param {string} verb
    * @param {string} word
    * @param {number} count
@@ -194,8 +200,13 @@ export class Guest {
         return printing(this.#description());
       case 'input':
         return printing(await this.#test(word).digestOfInput());
-      case 'profile':
-        return printing(JSON.stringify(await this.host.profile?.(() => this.#test(word).run(count, clockStep))));
+      case 'prepare-profile':
+        (await this.host.profiler?.())?.prepare();
+        return printing('');
+      case 'profile': {
+        const work = () => this.#test(word).run(count, clockStep);
+        return printing(JSON.stringify(await (await this.host.profiler?.())?.profile(work, this.job.file)));
+      }
       default:
         // This is `list`. wasmgauge knows the tests from their description, and there are none of the driver's.
         return printing('');

@@ -32,7 +32,7 @@ export function repeat(run, subject, inputs, mask, count) {
   }
 }
 
-/** @type {Loop} */
+/** @type {(...given: Parameters<Loop>) => Promise<void>} */
 export async function repeatAwaiting(run, subject, inputs, mask, count) {
   for (let call = 0; call < count; call++) {
     sink.output = await run(subject, inputs[call & mask]);

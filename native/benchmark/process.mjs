@@ -79,7 +79,7 @@ const guest = new Guest(job, {
       process.on('beforeExit', () => setImmediate(() => abandon(NOTHING_LEFT)));
     }
   },
-  profile: async (work) => (await import('./profile.mjs')).profile(work, job.file),
+  profiler: () => import('./profile.mjs'),
 });
 guest.serve().then((phases) => {
   fs.writeFileSync(2, phases);

@@ -5,6 +5,7 @@
 import { Session } from 'node:inspector/promises';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
+import v8 from 'node:v8';
 
 const MICROS_BETWEEN_SAMPLES = 211;
 const OWN_FOLDER = new URL('.', import.meta.url).href;
@@ -61,6 +62,14 @@ function ownerOf(stack, glue) {
     return ['glue', owner];
   }
   return [isWasm(owner) ? 'webassembly' : 'javascript', owner];
+}
+
+/**
+ * Must come before anything is optimized. Where V8 has inlined the wrapper of a call to WebAssembly, its profiler can give the
+ * time of the function that is called to that wrapper.
+ */
+export function prepare() {
+  v8.setFlagsFromString('--no-turbo-inline-js-wasm-calls');
 }
 
 /**

@@ -29,13 +29,22 @@ const esbuild = createRequire(import.meta.url)(job.library);
 const bundler = new Bundler(esbuild, job.folder);
 const home = path.dirname(job.file);
 
+/** @param {string} word which may be a keyword */
+function canBeName(word) {
+  try {
+    return Boolean(new Function(word, '"use strict"'));
+  } catch {
+    return false;
+  }
+}
+
 /**
  * Whether a script uses a name that is neither its own nor the engine's. esbuild replaces only such a name.
  * @param {string} script
  */
 async function usesOuterName(script) {
-  const words = script.match(/[\p{ID_Start}$_][\p{ID_Continue}$]*/gu) ?? [];
-  const names = words.filter((word) => !(word in globalThis) && !['this', 'import', 'require'].includes(word));
+  const words = new Set(script.match(/[\p{ID_Start}$_][\p{ID_Continue}$]*/gu));
+  const names = [...words].filter((word) => !(word in globalThis) && word !== 'require' && canBeName(word));
   const define = Object.fromEntries(names.map((name) => [name, 'wasmgaugeOuterName']));
   return (await esbuild.transform(script, { define })).code.includes('wasmgaugeOuterName');
 }

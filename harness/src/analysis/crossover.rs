@@ -37,7 +37,8 @@ impl Analysis {
         for (family, mut tests) in group_by(with_size, |&test| self.tests[test].family.as_str()) {
             tests.sort_by_key(|&test| self.tests[test].size);
             for cell in self.runtime_cells().filter(|it| it.baseline.is_some() && !it.is_reference && tests.len() > 1) {
-                let (measured, unmeasured): (Vec<usize>, _) = tests.iter().partition(|&&test| cell.slowdown_on([test]).is_some());
+                let (measured, unmeasured): (Vec<usize>, _) =
+                    tests.iter().partition(|&&test| cell.slowdown_on([test]).is_some());
                 crossovers.extend(wins(cell, &measured).map(|wins| Crossover {
                     cell,
                     family,

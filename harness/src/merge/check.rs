@@ -52,7 +52,8 @@ fn same_variants((first_name, first): &Part, (name, run): &Part) -> Result<()> {
     );
     let of_first = |variant: &String, test: &String| first.manifest.answers.get(variant)?.get(test);
     for (variant, answers) in &run.manifest.answers {
-        if let Some((test, _)) = answers.iter().find(|&(test, own)| of_first(variant, test).is_some_and(|it| it != own)) {
+        if let Some((test, _)) = answers.iter().find(|&(test, own)| of_first(variant, test).is_some_and(|it| it != own))
+        {
             bail!("cannot merge {first_name} and {name}: {variant} gives different results for {test} in them");
         }
     }

@@ -53,14 +53,17 @@ pub(crate) fn winners(analysis: &Analysis) -> Vec<String> {
         };
         let gaps = match unmeasured.is_empty() {
             true => String::new(),
-            false => format!(" (leaving out {}, where one of the two has no figure)", list(unmeasured.iter().map(size))),
+            false => {
+                format!(" (leaving out {}, where one of the two has no figure)", list(unmeasured.iter().map(size)))
+            }
         };
         format!("with {} it {outcome}{gaps}", list(crossovers.iter().map(|it| it.cell.release())))
     };
     let crossovers = analysis.crossovers();
     let rivalries = group_by(&crossovers, |it| (it.family, it.cell.variant(), it.cell.baseline_variant()));
     let sentence = |((family, variant, baseline), crossovers): ((&str, &str, &str), Vec<&Crossover>)| {
-        let clauses: Vec<String> = group_by(crossovers, |it| (&it.wins, &it.unmeasured)).into_iter().map(clause).collect();
+        let clauses: Vec<String> =
+            group_by(crossovers, |it| (&it.wins, &it.unmeasured)).into_iter().map(clause).collect();
         format!("{variant} against {baseline} in {family}: {}.", clauses.join("; "))
     };
     rivalries.into_iter().map(sentence).collect()

@@ -68,7 +68,8 @@ fn parts_merge_only_with_the_same_variants_and_results() {
         run.manifest.answers.insert("js".into(), [("t0".into(), Some(result.into()))].into());
         (cells[0].to_owned(), run)
     };
-    let merged = |other| wasmgauge_harness::merge::runs(vec![part(&["a 1 js", "a 1 wasm"], "1"), other], Default::default());
+    let merged =
+        |other| wasmgauge_harness::merge::runs(vec![part(&["a 1 js", "a 1 wasm"], "1"), other], Default::default());
     let refusal = |other| merged(other).unwrap_err().to_string();
     assert_eq!(columns(&merged(part(&["b 1 js", "b 1 wasm"], "1")).unwrap(), View::Cells, &["status"]), ["ok"; 4]);
     assert!(refusal(part(&["b 1 wasm", "b 1 js"], "1")).contains("the same variants in the same order"));

@@ -81,7 +81,10 @@ fn inputs_that_share_a_buffer_are_made_one_at_a_time_and_a_module_counts_whereve
     let place = Place::new();
     place.write("node_modules/far/package.json", "{}");
     place.write("node_modules/far/index.js", "module.exports = require('./lib/glue.js');");
-    place.write("node_modules/far/lib/glue.js", "module.exports = require('path').join(__dirname, '..', 'wasm', 'x.wasm');");
+    place.write(
+        "node_modules/far/lib/glue.js",
+        "module.exports = require('path').join(__dirname, '..', 'wasm', 'x.wasm');",
+    );
     place.write("node_modules/far/wasm/x.wasm", [0; 5000]);
     place.write(
         "bench.mjs",
@@ -101,7 +104,8 @@ fn a_gate_takes_the_two_variants_and_two_runs_must_have_one_input() {
     let place = Place::new();
     let benchmark = |steps: u32| {
         let slower = "(n) => (globalThis.kept = spin(9 * n), spin(n))";
-        let variants = format!("export const variants = {{ new: () => {slower}, old: () => spin, third: () => spin }};");
+        let variants =
+            format!("export const variants = {{ new: () => {slower}, old: () => spin, third: () => spin }};");
         format!("{SPIN} {variants} export const tests = {{ spin: {{ input: () => {steps}, run: (f, n) => f(n) }} }};")
     };
     place.write("bench.mjs", benchmark(2000));

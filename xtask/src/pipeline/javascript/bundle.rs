@@ -86,7 +86,8 @@ pub fn make(
 
 /// A guest's `message`. Node does not tell a script where a syntax error is, so that comes from the bundler's `errors`.
 pub fn with_place(message: &str, errors: &[String]) -> String {
-    let is_placed = |error: &&String| error.rsplit_once(" (").is_some_and(|(_, it)| message.contains(it.trim_end_matches(')')));
+    let is_placed =
+        |error: &&String| error.rsplit_once(" (").is_some_and(|(_, it)| message.contains(it.trim_end_matches(')')));
     match errors.first().filter(|error| message.starts_with("SyntaxError") && !is_placed(error)) {
         Some(error) => format!("{message}. The bundler finds: {error}"),
         None => message.to_owned(),

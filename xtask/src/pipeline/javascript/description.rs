@@ -54,7 +54,13 @@ struct DescribedTest {
 
 impl<'a> Jobs<'a> {
     pub fn new(benchmark: &'a PlannedBenchmark, scratch: &'a Path, limits: Limits) -> Result<Self> {
-        Ok(Self { file: &benchmark.file, verifies: benchmark.verify, users_folder: std::env::current_dir()?, scratch, patience: limits.timeout / PARTS_OF_TIMEOUT })
+        Ok(Self {
+            file: &benchmark.file,
+            verifies: benchmark.verify,
+            users_folder: std::env::current_dir()?,
+            scratch,
+            patience: limits.timeout / PARTS_OF_TIMEOUT,
+        })
     }
 
     /// The benchmark's path, for a message.

@@ -92,7 +92,8 @@ pub fn prepare<'a>(
     let description = match stopwatch.time("build", || Description::read(&readers, &jobs, limits))? {
         Ok(description) => description,
         Err(fault) => {
-            let why = bundle::with_place(&fault.message, &bundling(&[])?.map(|bundle| bundle.errors).unwrap_or_default());
+            let why =
+                bundle::with_place(&fault.message, &bundling(&[])?.map(|bundle| bundle.errors).unwrap_or_default());
             return Err(anyhow!("cannot use {}: {why}", jobs.shown_file()));
         }
     };
@@ -160,7 +161,13 @@ impl Common<'_> {
         };
         let is_loaded_early = bundled.is_some_and(|it| it.is_loaded_early);
         let errors_of_bundler = bundled.map(|it| it.errors.clone()).unwrap_or_default();
-        Ok(PreparedVariant { name: name.to_owned(), job: jobs.of_guest(Some(name))?, sizes, is_loaded_early, errors_of_bundler })
+        Ok(PreparedVariant {
+            name: name.to_owned(),
+            job: jobs.of_guest(Some(name))?,
+            sizes,
+            is_loaded_early,
+            errors_of_bundler,
+        })
     }
 
     /// The cell as the manifest describes it. If it can load its variant, also whether it is a browser's, and how to run it.
@@ -195,7 +202,10 @@ impl Common<'_> {
         let clock_step = match Fault::catch(javascript::trial(&launch, self.limits))? {
             Ok(step) => step,
             Err(fault) => {
-                return Ok(Err(cells::problem(Status::Failed, &bundle::with_place(&fault.message, &variant.errors_of_bundler))));
+                return Ok(Err(cells::problem(
+                    Status::Failed,
+                    &bundle::with_place(&fault.message, &variant.errors_of_bundler),
+                )));
             }
         };
         let cold_start = (self.planned.takes_cold_starts() && !variant.is_loaded_early).then(|| {

@@ -32,16 +32,34 @@ const LEAST_CALLS: u64 = 4;
 const AGEING_OF_ALL_TESTS: Duration = Duration::from_secs(1);
 const LEAST_AGEING: Duration = Duration::from_millis(10);
 const MOST_AGEING: Duration = Duration::from_millis(200);
+/// In a JIT, growth must show again between an old process and one that is this many times as old.
+const OLDER_IN_JIT: u32 = 8;
 
 /// The fault of the test `word`, if its work drifts in `cell`. The run has `tests` tests in all.
 pub fn find(word: &str, cell: &ReadyCell, limits: Limits, tests: usize) -> Result<Option<Fault>> {
     let ageing = (AGEING_OF_ALL_TESTS / tests.max(1) as u32).clamp(LEAST_AGEING, MOST_AGEING);
+    let first = between_ages(word, cell, limits, (None, ageing))?;
+    // A JIT's later code can be slower than its first. That is one step, and growing work goes on.
+    match first.is_some() && cell.jit {
+        true => Ok(between_ages(word, cell, limits, (Some(ageing), OLDER_IN_JIT * ageing))?.and(first)),
+        false => Ok(first),
+    }
+}
+
+/// The same from processes that have run the test for these two lengths of time.
+fn between_ages(
+    word: &str,
+    cell: &ReadyCell,
+    limits: Limits,
+    (of_new, of_old): (Option<Duration>, Duration),
+) -> Result<Option<Fault>> {
     let start = || Connection::start(&cell.launches[0], limits);
     let mut tries: Vec<(Ratio, u64)> = Vec::new();
     for _ in 0..TRIES {
-        let mut old = start()?;
-        let calls = age(&mut old, word, ageing)?;
-        tries.push((old_over_new(&mut old, &mut start()?, word, calls)?, calls));
+        let (mut old, mut new) = (start()?, start()?);
+        let calls = age(&mut old, word, of_old)?;
+        of_new.map(|length| age(&mut new, word, length)).transpose()?;
+        tries.push((old_over_new(&mut old, &mut new, word, calls)?, calls));
         let has_grown = tries.iter().all(|&(ratio, _)| ratio > GROWN);
         // A JIT gets faster without any change in the work.
         let has_shrunk = !cell.jit && tries.iter().all(|&(ratio, _)| ratio < SHRUNK);

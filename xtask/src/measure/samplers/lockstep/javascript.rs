@@ -99,15 +99,20 @@ impl<'a> LockstepSampler<'a> {
         })
     }
 
-    /// Checks a test, warms it up and samples it. Returns its time with no sampling, and the samples.
+    /// Checks a test, warms it up and samples it. Returns its time in a process that is left as it is, and the samples.
     pub fn profile_variant(&self, cell: &ReadyCell, test: usize) -> Result<(Nanos, Vec<Samples>)> {
         let known = &self.known_to(&cell.id)[test];
         if let Some(fault) = &known.inherited_failure {
             bail!(fault.clone());
         }
-        let (mut guest, probe) = (Connection::start(&cell.launches[0], self.limits)?, &mut ProbeLog::off());
-        let (_, warm) = WarmUpPlan::new(known, cell.jit, self.batch).run(&mut guest, probe)?;
+        let (warm_up, probe) = (WarmUpPlan::new(known, cell.jit, self.batch), &mut ProbeLog::off());
+        let mut guest = Connection::start(&cell.launches[0], self.limits)?;
+        guest.query("prepare-profile", "-", 0)?;
+        let (_, warm) = warm_up.run(&mut guest, probe)?;
         let samples = guest.query("profile", known.word(), warm.iterations_in(TIME_OF_PROFILE))?;
+
+        guest = Connection::start(&cell.launches[0], self.limits)?;
+        let (_, warm) = warm_up.run(&mut guest, probe)?;
         let batches = UNSAMPLED_BATCHES.min(warm.iterations_in(TIME_OF_PROFILE) as usize);
         let unsampled = |_| Ok(guest.run(known.word(), warm.iterations_in(self.batch), probe)?.per_iteration());
         let times: Vec<Nanos> = (0..batches).map(unsampled).collect::<Result<_>>()?;
