@@ -20,6 +20,8 @@ mod selection;
 pub mod stats;
 mod store;
 mod table;
+pub mod trackers;
+pub mod tuning;
 mod views;
 mod warning;
 pub mod words;

@@ -31,6 +31,9 @@ pub enum Warning {
     ColdStartFailed { cell: String, why: String },
     ArchivePassedOver { runtime: String, why: String },
     NotBundled { why: String },
+    BenchesUnchecked,
+    BenchLeftOut { bench: String, why: String },
+    NotInEveryBuild { tests: Vec<String> },
 
     // Found by merging or by importing.
     SaveInterrupted,
@@ -156,6 +159,13 @@ impl fmt::Display for Warning {
             }
             Self::NotBundled { why } => {
                 write!(f, "the benchmark could not be bundled, so it has no sizes and runs in no browser: {why}")
+            }
+            Self::BenchesUnchecked => {
+                f.write_str("criterion's benches give no result to compare, so their work is unchecked")
+            }
+            Self::BenchLeftOut { bench, why } => write!(f, "the bench {bench} is left out: {why}"),
+            Self::NotInEveryBuild { tests } => {
+                write!(f, "left out, since native has it and a WebAssembly build does not: {}", list(tests))
             }
             Self::ArchivePassedOver { runtime, why } => write!(f, "passed over {runtime} {why}"),
 

@@ -51,8 +51,10 @@ enum Verb {
     Import(verbs::import::Args),
     /// Join the shards of a run
     Merge(verbs::merge::Args),
-    /// Measure every release of a runtime in a range
+    /// Measure every release of a runtime in a range, or every commit of a crate or a suite
     History(verbs::history::Args),
+    /// Search the build settings of a crate, a suite or a module, for speed, size and cold start
+    Tune(verbs::tune::Args),
     /// Find the release in which a runtime's speed changed
     Bisect(verbs::bisect::Args),
     /// Write an example suite or JavaScript benchmark to start your own from
@@ -82,6 +84,7 @@ fn run(Cli { verb, common }: Cli) -> Result<Outcome> {
         Verb::Import(args) => verbs::import::run(&common, &args),
         Verb::Merge(args) => verbs::merge::run(&common, &args),
         Verb::History(args) => verbs::history::run(&common, args),
+        Verb::Tune(args) => verbs::tune::run(&common, args),
         Verb::Bisect(args) => verbs::bisect::run(&common, args),
         Verb::Init(args) => verbs::init::run(&args),
         Verb::List(args) => verbs::list::run(&common, &args),

@@ -48,6 +48,7 @@ impl Sections<'_> {
         let (ranking, releases, builds) = (self.ranking()?, self.releases()?, self.builds()?);
         let is_one_runtime = distinct(self.analysis.runtime_cells().map(CellResult::line_name)).len() == 1;
         Ok(match () {
+            () if self.analysis.is_of_many_commits() => vec![self.commits()?, self.weak_spots()],
             () if self.is_own() && !builds.charts.is_empty() => vec![builds, ranking, releases, self.weak_spots()],
             () if is_one_runtime && !releases.charts.is_empty() => vec![releases, self.weak_spots(), builds],
             () => vec![ranking, releases, self.weak_spots(), builds],
@@ -135,6 +136,16 @@ impl Sections<'_> {
             section.grids.push(self.grid("best", View::Best).titled("The best build by year"));
         }
         Ok(section)
+    }
+
+    fn commits(&self) -> Result<Section> {
+        Ok(Section {
+            id: "faster",
+            question: "Which commit changed the speed?",
+            answer: crate::views::commits::findings(self.analysis),
+            charts: Vec::from_iter(chart::history_chart(self.analysis, Measure::Time)?.map(|chart| (chart, None))),
+            grids: vec![self.grid("steps", View::History).titled("Each commit against the one before it")],
+        })
     }
 
     fn weak_spots(&self) -> Section {

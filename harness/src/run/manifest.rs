@@ -99,6 +99,23 @@ pub struct Suite {
     /// Whether it is a JavaScript benchmark. Each release then has a *baseline* of its own: its first variant that works.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_javascript: bool,
+    /// If its versions come from Git, those, from the first to the last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<Commit>,
+}
+
+/// A version of the workload that comes from Git.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Commit {
+    /// The label of its variants.
+    pub label: String,
+    /// Its whole hash. The working tree has none.
+    pub id: String,
+    /// The first line of its message.
+    pub subject: String,
+    /// Why it has no cells, if it does not build.
+    pub skipped: Option<String>,
 }
 
 /// How the samples were taken.

@@ -9,7 +9,9 @@ use crate::words::group_by;
 /// A release on one variant.
 pub(crate) struct Step<'a> {
     pub cell: &'a CellResult,
-    /// Against the last release before it that is complete, or else the last that has a figure.
+    /// The last release before it that is complete, or else the last that has a figure.
+    pub before: Option<&'a CellResult>,
+    /// Against that.
     pub change: Option<Estimate>,
     pub verdict: Option<Verdict>,
     pub is_doubtful: bool,
@@ -21,13 +23,12 @@ pub(crate) struct Step<'a> {
 pub(crate) fn lines(analysis: &Analysis, measure: Measure) -> Vec<Vec<Step<'_>>> {
     let cells = analysis.releases().into_iter().flat_map(|release| release.cells);
     let lines = group_by(cells, |it| (&it.cell.runtime, &it.cell.mode, &it.cell.variant));
-    lines
-        .into_iter()
-        .map(|(_, cells)| match measure.stands_for_time() {
-            true => steps(analysis, &cells),
-            false => steps_in(measure, &cells),
-        })
-        .collect()
+    lines.into_iter().map(|(_, cells)| steps_of(analysis, measure, &cells)).collect()
+}
+
+/// Each of `cells` against the one before it.
+pub(super) fn steps_of<'a>(analysis: &'a Analysis, measure: Measure, cells: &[&'a CellResult]) -> Vec<Step<'a>> {
+    if measure.stands_for_time() { steps(analysis, cells) } else { steps_in(measure, cells) }
 }
 
 fn steps<'a>(analysis: &'a Analysis, cells: &[&'a CellResult]) -> Vec<Step<'a>> {
@@ -42,6 +43,7 @@ fn steps<'a>(analysis: &'a Analysis, cells: &[&'a CellResult]) -> Vec<Step<'a>> 
         });
         Step {
             cell,
+            before: before.copied(),
             change: difference.map(|it| it.estimate()),
             verdict: difference.map(|it| Verdict::among(it, cells.len() - 1)),
             is_doubtful: difference.is_some() && before.is_some_and(|before| is_doubtful(before, cell)),
@@ -57,7 +59,7 @@ fn steps_in<'a>(measure: Measure, cells: &[&'a CellResult]) -> Vec<Step<'a>> {
         let [change, wide] = [1, cells.len() - 1].map(|comparisons| cell.change_in(measure, before?, comparisons));
         let verdict = change.zip(wide).map(|(usual, wide)| Verdict::of_intervals(usual, wide));
         let is_doubtful = change.is_some() && before.is_some_and(|before| is_doubtful(before, cell));
-        Step { cell, change, verdict, is_doubtful, largest: None }
+        Step { cell, before: before.copied(), change, verdict, is_doubtful, largest: None }
     };
     cells.iter().enumerate().map(step).collect()
 }
@@ -68,6 +70,9 @@ pub(super) fn is_doubtful(old: &CellResult, new: &CellResult) -> bool {
 }
 
 pub(super) fn table(analysis: &Analysis, measure: Measure) -> Table {
+    if !analysis.manifest.suite.commits.is_empty() {
+        return super::commits::table(analysis, measure);
+    }
     let steps: Vec<Step> = lines(analysis, measure).into_iter().flatten().collect();
     let cells: Vec<&CellResult> = steps.iter().map(|step| step.cell).collect();
     let meaning = "Change is in time, against the release before. `faster` and `slower` mark real steps: they allow for the \

@@ -2,6 +2,7 @@
 
 pub(crate) mod cold_start;
 mod columns;
+pub(crate) mod commits;
 pub(crate) mod history;
 mod measures;
 mod overheads;
@@ -48,7 +49,7 @@ pub enum View {
     Features,
     /// What failed or did not run, and why
     Failures,
-    /// Each release against the one before it
+    /// Each release, or each commit, against the one before it
     History,
 }
 

@@ -1,6 +1,7 @@
 //! Builds a suite with Zig, natively and as WebAssembly, with all its tests and our driver in one module.
 
 mod after;
+pub mod cargo;
 mod library;
 mod link;
 mod project;
@@ -9,6 +10,7 @@ mod reuse;
 pub mod sources;
 mod tables;
 mod upstream;
+pub mod wasm_opt;
 mod zig;
 
 use std::path::Path;

@@ -4,6 +4,7 @@
 pub mod runtime;
 pub mod source;
 pub mod suite;
+pub mod tuning;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -29,6 +30,7 @@ pub struct Catalog {
     pub variants: Vec<Variant>,
     pub presets: Vec<Preset>,
     pub tools: BTreeMap<String, Pin>,
+    pub tuning: tuning::Tuning,
 }
 
 /// One WebAssembly build of a suite.
@@ -73,6 +75,7 @@ impl Catalog {
             variants: shipped_list("variants.toml")?,
             presets: shipped_list("presets.toml")?,
             tools: shipped("toolchain.toml")?,
+            tuning: shipped("tune.toml")?,
         };
         for name in assets::names("runtimes") {
             catalog.add(shipped(&format!("runtimes/{name}"))?, &name)?;

@@ -24,10 +24,10 @@ pub struct ReadyCell {
     /// What counting has shown of its module. A native program has none.
     pub counts: Arc<BuildCounts>,
     /// The commands that start its guest. There is one for all tests, except in a suite's own benchmark mode, where
-    /// each test is a program.
+    /// each test is a program, and for a crate, where each bench target is.
     pub launches: Vec<Launch>,
-    /// The same command for each further layout of its code.
-    pub other_layouts: Arc<[Launch]>,
+    /// The same commands for each further layout of its code.
+    pub other_layouts: Arc<[Vec<Launch>]>,
     /// `None` unless the run takes cold starts.
     pub cold_start: Option<Arc<ColdStart>>,
     /// Whether its peak memory is wanted in every round, even where that takes a process of its own.
@@ -52,7 +52,7 @@ impl ReadyCell {
     pub fn in_round(&self, round: u32) -> Cow<'_, Self> {
         let layout = (round as usize - 1) % (1 + self.other_layouts.len());
         let Some(other) = layout.checked_sub(1) else { return Cow::Borrowed(self) };
-        Cow::Owned(Self { launches: vec![self.other_layouts[other].clone()], ..self.clone() })
+        Cow::Owned(Self { launches: self.other_layouts[other].clone(), ..self.clone() })
     }
 }
 

@@ -13,6 +13,8 @@ use crate::support::digest;
 pub const MOST_ROUNDS: u32 = 1000;
 /// The most cells in a group, besides native. This bounds the live guests on a core, and so the memory of a run.
 const GROUP_SIZE: usize = 8;
+/// The same for commits. Each is set against the one before, which is far closer if the two take turns.
+const GROUP_SIZE_OF_COMMITS: usize = 16;
 /// Native takes a turn after at most this many others.
 const NATIVE_EVERY: usize = 3;
 /// A test is very long if it takes this many times the limit of a long one.
@@ -33,10 +35,16 @@ pub fn rng(seed: u64, purpose: &str) -> Rng {
 
 /// Divides the cells that will be measured into numbered groups. A runtime's cells stay together where they fit, since
 /// cells of one group compare most closely.
-pub fn groups(cells: &[Cell], shard: Option<Shard>, placement: Placement) -> BTreeMap<u32, Vec<String>> {
+pub fn groups(
+    cells: &[Cell],
+    shard: Option<Shard>,
+    placement: Placement,
+    are_commits: bool,
+) -> BTreeMap<u32, Vec<String>> {
     // Cells of different groups compare only through native, so without it there must be a single group.
     let has_native = cells.iter().any(|cell| cell.role == Role::Native);
-    let size = if has_native && matches!(placement, Placement::Groups { .. }) { GROUP_SIZE } else { usize::MAX };
+    let most = if are_commits { GROUP_SIZE_OF_COMMITS } else { GROUP_SIZE };
+    let size = if has_native && matches!(placement, Placement::Groups { .. }) { most } else { usize::MAX };
     let is_measured = |it: &&Cell| it.problem.is_none() && it.same_as.is_none() && it.role != Role::Native;
     let measured: Vec<&Cell> = cells.iter().filter(is_measured).collect();
 
@@ -165,8 +173,8 @@ mod tests {
             let cells: Vec<Cell> =
                 sizes.iter().enumerate().flat_map(|(r, &size)| (0..size).map(move |n| cell(r, n))).collect();
             let with_native = [&cells[..], &[Cell { role: Role::Native, ..Cell::default() }]].concat();
-            assert_eq!(groups(&cells, None, Placement::Groups { bytes_each: 0 }).len(), 1);
-            let groups = groups(&with_native, None, Placement::Groups { bytes_each: 0 });
+            assert_eq!(groups(&cells, None, Placement::Groups { bytes_each: 0 }, false).len(), 1);
+            let groups = groups(&with_native, None, Placement::Groups { bytes_each: 0 }, false);
             assert!(groups.values().all(|group| group.len() <= GROUP_SIZE));
             assert_eq!(groups.values().map(Vec::len).sum::<usize>(), cells.len());
             for (runtime, size) in sizes.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Runs the counting copy of a module on one of the selected runtimes, and keeps what that shows in the cache.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use indicatif::ProgressBar;
@@ -15,9 +15,10 @@ use crate::measure::counting::command::CommandCount;
 use crate::measure::counting::history::{self, CallHistory};
 use crate::measure::counting::{BuildCounts, neighbours};
 use crate::measure::samplers::command::Program;
+use crate::measure::samplers::lockstep::criterion::{self, DescribedBench};
 use crate::measure::samplers::lockstep::{self, SelectedTest};
 use crate::module::Module;
-use crate::precompile::{Launch, ReadyRelease};
+use crate::precompile::{Launch, Mount, ReadyRelease};
 use crate::rewrite::Addition;
 use crate::support::cache::Slot;
 use crate::support::fault::Fault;
@@ -35,6 +36,14 @@ pub struct CountingCopy<'a> {
     pub addition: Addition,
     /// What its guest reads from standard input before it is ready.
     pub inputs: Vec<Snapshot>,
+    pub mount: Option<Arc<Mount>>,
+}
+
+impl<'a> CountingCopy<'a> {
+    /// One whose guest is given nothing.
+    pub fn new(module: &'a Module, addition: Addition) -> Self {
+        Self { module, addition, inputs: Vec::new(), mount: None }
+    }
 }
 
 /// Counts the modules of one variant.
@@ -95,7 +104,7 @@ impl<'a> Counter<'a> {
             sound.extend(history.iter().filter(|_| is_sound).map(|history| (test, history)));
             counts.insert(test.test.name.clone(), count);
         }
-        if sound.len() > 1 {
+        if sound.len() > 1 && !tests[0].is_criterions {
             let key = digest::of_parts(sound.iter().map(|(test, _)| key_of("neighbour", test)));
             let disturbed =
                 self.ask(copy, Question::new(key, |launch| neighbours::disturbed(launch, &sound, self.limits)))?;
@@ -117,6 +126,11 @@ impl<'a> Counter<'a> {
     pub fn listed_words(&self, copy: &CountingCopy) -> Result<Vec<String>> {
         let question = Question::new("list".to_owned(), |launch| lockstep::listed_words(launch, self.limits));
         Ok(self.ask(copy, question)?.unwrap_or_default())
+    }
+
+    /// The benches of a program that was built against our criterion.
+    pub fn criterion_benches(&self, copy: &CountingCopy) -> Result<Result<Vec<DescribedBench>, Fault>> {
+        self.ask(copy, Question::new("describe".to_owned(), |launch| criterion::describe(launch, self.limits)))
     }
 
     pub fn command(&self, copy: &CountingCopy, program: &Program) -> Result<Result<CommandCount, Fault>> {
@@ -180,7 +194,8 @@ impl<'a> Counter<'a> {
     }
 
     fn slot(&self, runner: &ReadyRelease, copy_digest: &str, copy: &CountingCopy, question: &str) -> Result<Slot> {
-        let (of_runner, inputs) = (runner.digest(), digest::of_parts(copy.inputs.iter().map(|file| &file.digest)));
+        let inputs = copy.inputs.iter().map(|file| &file.digest).chain(copy.mount.iter().map(|mount| &mount.digest));
+        let (of_runner, inputs) = (runner.digest(), digest::of_parts(inputs));
         let key = [copy_digest, &inputs, of_runner.as_deref().unwrap_or_default(), question, COUNTING_VERSION];
         self.limits.cache.slot_if(of_runner.is_some(), "builds", "count", &key)
     }
@@ -191,7 +206,7 @@ impl<'a> Counter<'a> {
         }
         let linked = copy.addition.apply(copy.module, self.limits.cache)?;
         let mut launch = runner.compile(&linked, "")?.launch;
-        launch.inputs.clone_from(&copy.inputs);
+        (launch.inputs, launch.mount) = (copy.inputs.clone(), copy.mount.clone());
         Ok(launch)
     }
 }

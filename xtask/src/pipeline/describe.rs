@@ -28,7 +28,7 @@ pub fn manifest(
     let placement = sampler.placement();
     let groups = match suite.is_javascript {
         true => schedule::groups_of_releases(&prepared.cells, planned.sampling.shard),
-        false => schedule::groups(&prepared.cells, planned.sampling.shard, placement),
+        false => schedule::groups(&prepared.cells, planned.sampling.shard, placement, !suite.commits.is_empty()),
     };
     let cold_test = sampler.cold().filter(|_| planned.takes_cold_starts()).and_then(|it| it.test());
     let plan = run::Plan { groups, cold_test: cold_test.map(|test| sampler.tests()[test].name.clone()), ..plan };

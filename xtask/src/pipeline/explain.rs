@@ -69,6 +69,10 @@ impl ModuleWorkload for Part<'_> {
         Ok(build)
     }
 
+    fn digest_of_files(&self, variant: CellVariant) -> Option<&str> {
+        self.whole.digest_of_files(variant)
+    }
+
     fn portable(&self, builder: &Builder) -> Result<Option<Module>> {
         let with_names = |program: Module| Module { path: program.with_names(), ..program };
         Ok(self
@@ -79,8 +83,8 @@ impl ModuleWorkload for Part<'_> {
 }
 
 impl Workload for Part<'_> {
-    fn provide(&self, variant: &str, launch: &mut Launch) {
-        self.whole.provide(variant, launch);
+    fn provide(&self, variant: &str, program: usize, launch: &mut Launch) {
+        self.whole.provide(variant, program, launch);
         self.dumps.into_iter().for_each(|folder| launch.set_dumps(folder));
     }
 
@@ -108,7 +112,7 @@ pub fn explain(
         );
     }
     super::raise_stack(planned)?;
-    let (whole, dumps) = (super::workload::fetch(resources, &planned.experiment)?, resources.cache.scratch()?);
+    let (whole, dumps) = (super::workload::fetch(resources, planned)?, resources.cache.scratch()?);
     let variants = chosen_variants(&*whole, variants)?;
     let count = variants.len() * planned.releases.len();
     ensure!(count <= 2, "that selects {count} cells, and explain takes one or two: name a --runtime and a --variant");

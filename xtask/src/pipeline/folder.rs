@@ -9,6 +9,7 @@ use wasmgauge_harness::run::{MANIFEST_FILE, Manifest, Run, Writer};
 use crate::measure::sample_writer::SampleWriter;
 use crate::support::fault::CannotMeasure;
 use crate::support::progress;
+use crate::support::tree::IGNORE_RUNS;
 
 /// Where runs go when the user names no folder.
 pub const RUNS: &str = "runs";
@@ -18,7 +19,7 @@ pub struct Destination(pub Option<PathBuf>);
 
 impl Destination {
     /// Refuses, before anything is built, a folder that cannot take the run.
-    pub(super) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         let Some(folder) = &self.0 else { return Ok(()) };
         if !folder.join(MANIFEST_FILE).exists() {
             return Writer::check_free(folder);
@@ -63,10 +64,18 @@ impl Destination {
     }
 }
 
+/// Makes [`RUNS`] unless it is there. Git ignores one that we have made.
+pub fn make_runs() -> Result<()> {
+    let make =
+        || std::fs::create_dir(RUNS).and_then(|()| std::fs::write(Path::new(RUNS).join(".gitignore"), IGNORE_RUNS));
+    let made = make().or_else(|error| if Path::new(RUNS).is_dir() { Ok(()) } else { Err(error) });
+    made.with_context(|| format!("cannot create `{RUNS}` here; name a folder with --out"))
+}
+
 /// Makes a folder in [`RUNS`] that is named after the time `started`.
 pub fn new_folder(started: &str) -> Result<PathBuf> {
     let stamp = started.replace(':', "").replace('T', "-").replace('Z', "");
-    std::fs::create_dir_all(RUNS).with_context(|| format!("cannot create `{RUNS}` here; name a folder with --out"))?;
+    make_runs()?;
     for number in 1.. {
         let folder = Path::new(RUNS).join(if number == 1 { stamp.clone() } else { format!("{stamp}-{number}") });
         match std::fs::create_dir(&folder) {

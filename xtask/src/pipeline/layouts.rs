@@ -30,7 +30,7 @@ const NATIVE_LAYOUTS_OF_GATE: u32 = 8;
 pub enum MovableCode<'a> {
     Module {
         release: Box<ReadyRelease<'a>>,
-        module: Module,
+        modules: Vec<Module>,
         time_per_layout: Duration,
     },
     /// A native program that we have linked.
@@ -92,7 +92,7 @@ impl LayoutMaker<'_> {
         }
         let is_first_look = plan.looks.len() <= 1 && !wanted.is_empty();
         let _step = is_first_look.then(|| progress::step(&format!("preparing {} layouts", wanted.len())));
-        let make_one = |&(place, seed): &(usize, u64)| Fault::catch(self.launch(workload, &ready[place], seed));
+        let make_one = |&(place, seed): &(usize, u64)| Fault::catch(self.launches(workload, &ready[place], seed));
         let made = parallel::map(&wanted, make_one).context(CannotMeasure)?;
 
         for (place, cell) in ready.iter_mut().enumerate() {
@@ -111,17 +111,19 @@ impl LayoutMaker<'_> {
         Ok(())
     }
 
-    fn launch(&self, workload: &dyn Workload, cell: &ReadyCell, seed: u64) -> Result<Launch> {
-        let mut launch = match &self.code[&cell.id] {
-            MovableCode::Module { release, module, .. } => release.in_layout(module, seed)?,
+    fn launches(&self, workload: &dyn Workload, cell: &ReadyCell, seed: u64) -> Result<Vec<Launch>> {
+        let mut launches = match &self.code[&cell.id] {
+            MovableCode::Module { release, modules, .. } => {
+                modules.iter().map(|it| release.in_layout(it, seed)).collect::<Result<_>>()?
+            }
             MovableCode::Program(program) => {
                 let of_suite = self.builder.as_ref().zip(workload.native_sources());
                 let (builder, sources) = of_suite.context("only a suite's program is linked here")?;
                 let relinked = builder.relink(sources, program, seed);
-                Launch::native(&relinked.map_err(|why| Fault::new(FailureKind::Crash, format!("{why:#}")))?.path)
+                vec![Launch::native(&relinked.map_err(|why| Fault::new(FailureKind::Crash, format!("{why:#}")))?.path)]
             }
         };
-        workload.provide(&cell.variant, &mut launch);
-        Ok(launch)
+        launches.iter_mut().enumerate().for_each(|(program, launch)| workload.provide(&cell.variant, program, launch));
+        Ok(launches)
     }
 }

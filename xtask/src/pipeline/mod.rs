@@ -25,7 +25,7 @@ use anyhow::{Context, Result};
 use wasmgauge_harness::run::{self, Cell, Manifest};
 
 pub use explain::{Explanation, explain};
-pub use folder::{Destination, RUNS, new_folder};
+pub use folder::{Destination, RUNS, make_runs, new_folder};
 pub use javascript::explain as explain_javascript;
 pub use resources::Resources;
 
@@ -50,7 +50,7 @@ pub fn fetch<'a>(
     resources: Resources<'a>,
     planned: &'a PlannedRun,
 ) -> Result<Vec<Result<InstalledRelease<'a>, String>>> {
-    workload::fetch(resources, &planned.experiment)?;
+    workload::fetch(resources, planned)?;
     prepare::fetch_zig(resources)?;
     resources.fetcher.install_all(resources.catalog, &planned.releases).context(CannotMeasure)
 }
@@ -91,7 +91,10 @@ fn fetch_and_prepare<'a>(
         return Ok((Box::new(workload), prepared));
     }
     // First, so that a mistake in the user's own files is found before anything large is fetched.
-    let workload = stopwatch.time("fetch", || workload::fetch(resources, &planned.experiment))?;
+    let stage = if matches!(planned.experiment, Experiment::Cargo(_)) { "build" } else { "fetch" };
+    let workload = stopwatch.time(stage, || {
+        parallel::within(machine::jobs(jobs, COMPILER_BYTES), || workload::fetch(resources, planned))
+    })?;
     let prepare = || prepare::prepare(resources, planned, &*workload, builds, stopwatch);
     let prepared = parallel::within(machine::jobs(jobs, COMPILER_BYTES), prepare)?;
     Ok((workload, prepared))
@@ -114,7 +117,8 @@ pub fn bench(
 
     let (limits, compilers) = (prepare::limits(resources, planned), machine::jobs(jobs, COMPILER_BYTES));
     let preflight = || workload.sampler(&prepared.ready, planned.sampling.batch, limits);
-    let ready = stopwatch.time("measure", || parallel::within(compilers, preflight))?;
+    let mut ready = stopwatch.time("measure", || parallel::within(compilers, preflight))?;
+    ready.suite.commits = workload.skipped().marked_in(planned.commits.clone());
     let (cores, sampler) = (cores_in_random_order(), &*ready.sampler);
     let with_rounds = |rounds: u32| {
         let looks = Vec::from_iter(planned.gate.as_ref().map(|_| rounds));

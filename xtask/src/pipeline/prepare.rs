@@ -141,9 +141,10 @@ pub fn prepare<'a>(
     }
     for ReadyCell { variant, launches, samples_memory, .. } in &mut ready {
         *samples_memory = planned.takes(Measure::Memory);
-        launches.iter_mut().for_each(|launch| workload.provide(variant, launch));
+        launches.iter_mut().enumerate().for_each(|(program, launch)| workload.provide(variant, program, launch));
     }
-    let toolchains = [("zig".to_owned(), builder.zig.version.clone())].into();
+    let toolchains =
+        [("zig".to_owned(), builder.zig.version.clone())].into_iter().chain(workload.toolchains()).collect();
     Ok(PreparedCells {
         cells,
         ready,
@@ -228,7 +229,10 @@ fn build<'a>(
     let counter = Counter::new(variant.name, &passed.collect::<Vec<_>>(), limits);
     let Build { modules, counts } = workload.build(builder, variant, &counter)?;
     let sizes = sizes::of(&workload.shipped(variant, &modules)?, compressed, limits.cache).context(CannotMeasure)?;
-    Ok(BuiltVariant { variant, digest: digest_of(&modules), modules, counts: Arc::new(counts), sizes })
+    let digest = workload
+        .digest_of_files(variant)
+        .map_or(digest_of(&modules), |of_files| digest::of_parts([&digest_of(&modules), of_files]));
+    Ok(BuiltVariant { variant, digest, modules, counts: Arc::new(counts), sizes })
 }
 
 pub fn sizes_wanted(planned: &PlannedRun) -> Wanted {
@@ -280,7 +284,7 @@ fn compile<'a>(
         let code_size = code_size.map(|bytes| (Measure::CodeSize, Amount(bytes as f64)));
         let cold_start = |empty: &Module| {
             let mut of_module = release.recipe(&build.modules[0]);
-            workload.provide(&cell.variant, &mut of_module.run);
+            workload.provide(&cell.variant, 0, &mut of_module.run);
             Arc::new(ColdStart {
                 of_module,
                 of_empty: Some(release.recipe(empty)),
@@ -305,8 +309,8 @@ fn compile<'a>(
         };
         let code = MovableCode::Module {
             release: Box::new((*release).clone()),
-            module: build.modules[0].clone(),
-            time_per_layout: compiled[0].time_per_layout,
+            modules: build.modules.clone(),
+            time_per_layout: compiled.iter().map(|it| it.time_per_layout).sum(),
         };
         Ok(CompiledCell { cell, ready: Some(ready), code: Some(code) })
     })

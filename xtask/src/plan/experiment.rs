@@ -5,10 +5,12 @@ use glob::Pattern;
 use wasmgauge_harness::run::Method;
 
 use super::calls::Calls;
+use super::cargo::PlannedCrate;
 use super::javascript::PlannedBenchmark;
 use super::own::{Invocation, OwnFiles};
-use super::settings::{MethodChoice, OwnModule, Sampling, Select};
+use super::settings::{MethodChoice, OwnModule, Sampling, Select, Settings};
 use super::suite::{PlannedSuite, patterns};
+use super::versions::{Skipped, Version};
 use crate::catalog::{Catalog, Preset};
 
 /// As many as the study ran.
@@ -28,15 +30,17 @@ pub enum Experiment<'a> {
     Command { files: OwnFiles, invocation: Invocation },
     /// The variants of a JavaScript benchmark, as live guests in lockstep.
     JavaScript(Box<PlannedBenchmark<'a>>),
+    /// One or more versions of a crate's criterion benches, as live guests in lockstep.
+    Cargo(Box<PlannedCrate<'a>>),
 }
 
 impl<'a> Experiment<'a> {
     pub(super) fn new(
         catalog: &'a Catalog,
         preset: &Preset,
-        select: &Select,
-        sampling: &Sampling,
-        own: &OwnModule,
+        Settings { select, sampling, own }: &Settings,
+        versions: &[Version],
+        skipped: &mut Skipped,
     ) -> Result<Self> {
         ensure!(
             sampling.method == Some(MethodChoice::Upstream) || sampling.iterations.is_none(),
@@ -47,10 +51,14 @@ impl<'a> Experiment<'a> {
                 catalog, preset, file, select, sampling, own,
             )?)));
         }
+        if !own.project.cargo.is_empty() {
+            return Ok(Self::Cargo(Box::new(PlannedCrate::new(catalog, versions.to_vec(), select, own)?)));
+        }
+        ensure!(own.project == Default::default(), "--bench, --package, --features and --target need --cargo");
         if !own.wasm.is_empty() {
             return Self::of_own_modules(select, sampling, own);
         }
-        let mut versions = PlannedSuite::versions(catalog, preset, select)?;
+        let mut versions = PlannedSuite::versions(catalog, preset, select, versions, skipped)?;
         if sampling.method != Some(MethodChoice::Upstream) {
             return Ok(Self::Suite(versions));
         }
@@ -89,6 +97,7 @@ impl<'a> Experiment<'a> {
     pub fn rivals(&self) -> Vec<String> {
         let names: Vec<String> = match self {
             Self::Suite(versions) => versions.iter().map(|version| version.variants[0].name.clone()).collect(),
+            Self::Cargo(it) => it.versions.iter().map(|version| version.variant(&it.builds[0].name).0).collect(),
             Self::BenchmarkMode { .. } | Self::JavaScript(_) => Vec::new(),
             Self::OwnGuest { files, .. } | Self::Exports { files, .. } | Self::Command { files, .. } => {
                 files.modules.iter().map(|module| module.label.clone()).collect()
@@ -100,7 +109,7 @@ impl<'a> Experiment<'a> {
     /// How a run names this kind, and the iterations of a benchmark mode.
     pub(super) fn method(&self) -> (Method, Option<u32>) {
         match self {
-            Self::Suite(_) | Self::OwnGuest { .. } | Self::Exports { .. } | Self::JavaScript(_) => {
+            Self::Suite(_) | Self::OwnGuest { .. } | Self::Exports { .. } | Self::JavaScript(_) | Self::Cargo(_) => {
                 (Method::Lockstep, None)
             }
             Self::BenchmarkMode { iterations, .. } => (Method::Upstream, Some(*iterations)),

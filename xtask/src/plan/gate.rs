@@ -88,8 +88,8 @@ impl Sides {
             _ if matches!(planned.experiment, Experiment::JavaScript(_)) => Self::BothVariants,
             ([_], _, [first, second]) if !select.variant.is_empty() => builds([first, second]),
             _ => bail!(
-                "--fail-over needs exactly two builds: give --wasm, --suite or --variant twice, or --runtime twice for one \
-                 runtime. For any other pair, measure first and then use `compare`"
+                "--fail-over needs exactly two builds: give --rev, or give --wasm, --suite, --cargo or --variant twice, or \
+                 --runtime twice for one runtime. For any other pair, measure first and then use `compare`"
             ),
         })
     }
@@ -99,8 +99,12 @@ impl Sides {
 fn versions_and_variants(experiment: &Experiment) -> (Vec<String>, Vec<String>) {
     match experiment {
         Experiment::Suite(suites) => (
-            suites.iter().map(|suite| suite.label.clone()).collect(),
+            suites.iter().map(|suite| suite.version.label.clone()).collect(),
             suites[0].variants.iter().map(|variant| variant.name.clone()).collect(),
+        ),
+        Experiment::Cargo(planned) => (
+            planned.versions.iter().map(|version| version.label.clone()).collect(),
+            planned.builds.iter().map(|build| planned.versions[0].variant(&build.name).0).collect(),
         ),
         Experiment::BenchmarkMode { .. } => Default::default(),
         Experiment::JavaScript(_) => (vec![String::new()], Vec::new()),

@@ -2,6 +2,7 @@
 //! Every mistake that can be found without a download is found here.
 
 pub mod calls;
+pub mod cargo;
 pub mod experiment;
 pub mod gate;
 pub mod javascript;
@@ -13,6 +14,7 @@ mod repeat;
 mod secrets;
 pub mod settings;
 pub mod suite;
+pub mod versions;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -24,9 +26,11 @@ use wasmgauge_harness::run::{self, Layouts, Method, Shard};
 pub use releases::PlannedRelease;
 
 use crate::catalog::{Catalog, Preset};
+use crate::support::cache::Cache;
 use experiment::Experiment;
 use gate::PlannedGate;
 use settings::{RuntimeChoice, Sampling, Select, Settings};
+use versions::{Skipped, Version};
 
 /// The default number of rounds.
 pub const ROUNDS: u32 = 8;
@@ -37,6 +41,8 @@ const BATCH: Duration = Duration::from_millis(1);
 pub struct PlannedRun<'a> {
     pub releases: Vec<PlannedRelease<'a>>,
     pub experiment: Experiment<'a>,
+    /// The versions that come from Git. Those that cannot even be read are marked as skipped.
+    pub commits: Vec<run::Commit>,
     /// Whether `native:portable` is measured too. Of several shards, the first has it.
     pub has_portable: bool,
     /// With the defaults filled in, and no groups yet.
@@ -54,7 +60,8 @@ pub struct PlannedRun<'a> {
 }
 
 impl<'a> PlannedRun<'a> {
-    pub fn new(catalog: &'a Catalog, settings: &Settings) -> Result<Self> {
+    /// `cache` takes the files of any commits.
+    pub fn new(catalog: &'a Catalog, cache: &Cache, settings: &Settings) -> Result<Self> {
         let Settings { select, sampling: given, own } = settings;
         settings.hide_secrets();
         let preset = catalog.preset(select.preset.as_deref())?;
@@ -68,7 +75,8 @@ impl<'a> PlannedRun<'a> {
         for release in &mut releases {
             (release.extras.stack_mib, release.extras.has_folders) = (given.stack, !own.dir.is_empty());
         }
-        let experiment = Experiment::new(catalog, preset, select, given, own)?;
+        let (versions, mut skipped) = (Version::of_workload(settings, preset, cache)?, Skipped::default());
+        let experiment = Experiment::new(catalog, preset, settings, &versions, &mut skipped)?;
         ensure!(
             portable.is_empty()
                 || matches!(&experiment, Experiment::Suite(versions) if versions[0].definition.keys.portable.is_some()),
@@ -78,6 +86,7 @@ impl<'a> PlannedRun<'a> {
         Ok(Self {
             releases: part_of(releases, sampling.shard)?,
             experiment,
+            commits: skipped.marked_in(versions.iter().filter_map(Version::described).collect()),
             has_portable: !portable.is_empty() && sampling.shard.is_none_or(|shard| shard.index == 1),
             sampling,
             seed_is_given: given.seed.is_some(),

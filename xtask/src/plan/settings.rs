@@ -38,7 +38,7 @@ pub struct Select {
     /// The year whose releases a runtime without a version stands for; repeats
     #[arg(long)]
     pub year: Vec<u16>,
-    /// A WebAssembly build of the suite, shipped or the suite's own, or a variant of a --js benchmark; repeats
+    /// A WebAssembly build, shipped or the suite's own, with any settings after commas; or a variant of --js; repeats
     #[arg(long)]
     pub variant: Vec<String>,
     /// Tests by name; repeats
@@ -47,6 +47,12 @@ pub struct Select {
     /// A shipped suite, or a folder with a suite.toml; repeats, for versions of one suite [default: libsodium]
     #[arg(long, value_name = "[LABEL=]NAME|DIR")]
     pub suite: Vec<String>,
+    /// A version of the --cargo or --suite folder from Git; `.` is the working tree, which a single one is set against; repeats
+    #[arg(long, value_name = "REV")]
+    pub rev: Vec<String>,
+    /// The same for A and each commit after it up to B
+    #[arg(long, value_name = "A..B", conflicts_with = "rev")]
+    pub revs: Option<String>,
     /// A folder of sources to use in place of the suite's download
     #[arg(long, value_name = "DIR")]
     pub suite_source: Option<PathBuf>,
@@ -122,7 +128,7 @@ pub enum MethodChoice {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
-#[command(next_help_heading = "Your own module", group = ArgGroup::new("own_code").args(["wasm", "js"]))]
+#[command(next_help_heading = "Your own module", group = ArgGroup::new("own_code").args(["wasm", "js", "cargo"]))]
 #[serde(default, rename_all = "kebab-case")]
 pub struct OwnModule {
     /// A module (.wasm or .wat) to measure in place of a suite; each one given is a variant
@@ -148,7 +154,7 @@ pub struct OwnModule {
     #[arg(long, value_name = "NAME|callee", requires = "invoke")]
     pub free: Option<String>,
     /// Let imported functions that no host has do nothing and return zeros
-    #[arg(long, requires = "wasm")]
+    #[arg(long, requires = "own_code")]
     pub stub_imports: bool,
     /// A variable for the guest and for the native program; repeats
     #[arg(long, value_name = "NAME=VALUE", requires = "wasm")]
@@ -171,6 +177,30 @@ pub struct OwnModule {
     /// The guest's arguments
     #[arg(last = true, requires = "wasm")]
     pub args: Vec<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub project: CargoProject,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
+#[command(next_help_heading = "A Rust project")]
+#[serde(default, rename_all = "kebab-case")]
+pub struct CargoProject {
+    /// A crate or a workspace, whose criterion benches are measured in place of a suite; repeats, for versions of one
+    #[arg(long, value_name = "[LABEL=]DIR", conflicts_with_all = ["suite", "suite_source", "max_memory", "method"])]
+    pub cargo: Vec<String>,
+    /// Only this bench target; repeats
+    #[arg(long, value_name = "NAME", requires = "cargo")]
+    pub bench: Vec<String>,
+    /// Only this package of the workspace; repeats
+    #[arg(long, value_name = "NAME", requires = "cargo")]
+    pub package: Vec<String>,
+    /// Features to turn on, with commas or spaces between them; repeats
+    #[arg(long, value_name = "LIST", requires = "cargo")]
+    pub features: Vec<String>,
+    /// The WebAssembly target [default: the first of these that is installed]
+    #[arg(long, value_name = "TRIPLE", requires = "cargo", value_parser = super::cargo::TARGETS)]
+    pub target: Option<String>,
 }
 
 /// A value of `--runtime`.
@@ -239,7 +269,23 @@ impl fmt::Display for ForRuntime {
 impl OwnModule {
     /// Whether it takes the place of a suite.
     pub fn is_given(&self) -> bool {
-        !self.wasm.is_empty() || self.js.is_some()
+        !self.wasm.is_empty() || self.js.is_some() || !self.project.cargo.is_empty()
+    }
+}
+
+impl CargoProject {
+    pub fn all_features(&self) -> impl Iterator<Item = &str> {
+        self.features.iter().flat_map(|list| list.split([',', ' '])).filter(|name| !name.is_empty())
+    }
+}
+
+impl Settings {
+    /// Selects the preset's first runtime unless the user has named any. A verb that makes many builds does this.
+    pub fn default_to_one_runtime(&mut self, catalog: &crate::catalog::Catalog) -> Result<()> {
+        if self.select.runtime.is_empty() && self.select.preset.is_none() {
+            self.select.runtime.push(catalog.preset(None)?.runtimes[0].parse()?);
+        }
+        Ok(())
     }
 }
 

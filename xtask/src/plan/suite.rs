@@ -1,6 +1,6 @@
 //! Reads `--suite`, and the flags that select a suite's variants and tests.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
@@ -9,17 +9,17 @@ use wasmgauge_harness::{Selection, unknown};
 
 use super::paths;
 use super::settings::Select;
+use super::versions::{Skipped, Version};
 use crate::catalog::suite::{SuiteDefinition, SuiteVariant};
+use crate::catalog::tuning::{Subject, wasm_opt_level};
 use crate::catalog::{Catalog, Preset, Variant};
 
-const MAX_VERSIONS: usize = 16;
 /// The base of a suite's variant that names none.
 const USUAL_BASE: &str = "lime1";
 
 /// A suite, and what is selected of it.
 pub struct PlannedSuite<'a> {
-    /// Empty if it is alone and was given none.
-    pub label: String,
+    pub version: Version,
     pub definition: Box<SuiteDefinition>,
     /// A folder that takes the place of its download.
     pub source: Option<PathBuf>,
@@ -35,6 +35,8 @@ pub struct PlannedVariant<'a> {
     pub shipped: &'a Variant,
     /// Empty for a shipped variant.
     pub changes: SuiteVariant,
+    /// The level of wasm-opt that comes after those, if its settings have one.
+    pub wasm_opt: Option<&'a str>,
 }
 
 /// Which of a suite's tests to measure.
@@ -46,42 +48,38 @@ pub enum TestChoice {
 
 impl<'a> PlannedSuite<'a> {
     /// At least one.
-    pub(super) fn versions(catalog: &'a Catalog, preset: &Preset, select: &Select) -> Result<Vec<Self>> {
-        let texts = if select.suite.is_empty() { std::slice::from_ref(&preset.suite) } else { &select.suite };
-        ensure!(texts.len() <= MAX_VERSIONS, "--suite is given more than the limit of {MAX_VERSIONS} times");
-        ensure!(texts.len() == 1 || select.suite_source.is_none(), "--suite-source is for a single --suite");
-        let mut versions: Vec<Self> = Vec::new();
-        for text in texts {
-            // A folder may have `=` in its name.
-            let (label, place) = match text.split_once('=').filter(|_| !Path::new(text).exists()) {
-                Some((label, place)) => (label.trim(), place),
-                None if texts.len() == 1 => ("", text.as_str()),
-                None => (Path::new(text).file_name().and_then(|name| name.to_str()).unwrap_or_default(), text.as_str()),
-            };
-            let is_taken = versions.iter().any(|other| other.label.eq_ignore_ascii_case(label));
-            ensure!(
-                !(label.contains('/') || is_taken || (label.is_empty() && texts.len() > 1)),
-                "--suite {text} needs a label of its own, with no / in it, as in --suite old=DIR --suite new=DIR"
-            );
-            versions.push(Self::new(catalog, preset, select, label, SuiteDefinition::load(place)?)?);
+    pub(super) fn versions(
+        catalog: &'a Catalog,
+        preset: &Preset,
+        select: &Select,
+        versions: &[Version],
+        skipped: &mut Skipped,
+    ) -> Result<Vec<Self>> {
+        ensure!(versions.len() == 1 || select.suite_source.is_none(), "--suite-source is for a single --suite");
+        let mut suites = Vec::new();
+        for version in versions {
+            let suite =
+                SuiteDefinition::load(&version.place).and_then(|it| Self::new(catalog, preset, select, version, it));
+            suites.extend(skipped.unless_broken(version, suite)?);
         }
-        Ok(versions)
+        ensure!(!suites.is_empty(), "no commit of the range has a suite that can be read");
+        Ok(suites)
     }
 
     fn new(
         catalog: &'a Catalog,
         preset: &Preset,
         select: &Select,
-        label: &str,
+        version: &Version,
         definition: SuiteDefinition,
     ) -> Result<Self> {
-        let variants = variants(catalog, preset, select, label, &definition)?;
+        let variants = variants(catalog, preset, select, version, &definition)?;
         let tests = match &select.test[..] {
             [] if preset.quick_tests && !definition.keys.quick.is_empty() => TestChoice::Quick,
             texts => TestChoice::Matching(patterns(texts)?),
         };
         let source = select.suite_source.as_deref().map(|path| paths::folder("--suite-source", path)).transpose()?;
-        let suite = Self { label: label.to_owned(), definition: Box::new(definition), source, tests, variants };
+        let suite = Self { version: version.clone(), definition: Box::new(definition), source, tests, variants };
         let keys = &suite.definition.keys;
         if keys.download.is_some() && suite.source.is_none() && !keys.long.is_empty() {
             // The definition names its tests, so a typing mistake is found before the download.
@@ -130,7 +128,7 @@ fn variants<'a>(
     catalog: &'a Catalog,
     preset: &Preset,
     select: &Select,
-    label: &str,
+    version: &Version,
     definition: &SuiteDefinition,
 ) -> Result<Vec<PlannedVariant<'a>>> {
     let own = &definition.keys.variants;
@@ -139,9 +137,15 @@ fn variants<'a>(
     }
     let own_names: Vec<String> = own.iter().map(|variant| variant.name.clone()).collect();
     let names = [&select.variant, &own_names].into_iter().find(|names| !names.is_empty()).unwrap_or(&preset.variants);
+    // A history has many versions, and so takes only one build unasked.
+    let names = if version.is_in_history() && select.variant.is_empty() { &names[..1] } else { names };
     let mut variants = Vec::new();
     // A label before a name, as the tables show it, selects the variant in every version.
-    for name in names.iter().map(|name| name.rsplit('/').next().unwrap_or(name).trim()) {
+    for whole_name in names.iter().map(|name| name.rsplit('/').next().unwrap_or(name).trim()) {
+        let is_own = own.iter().any(|variant| variant.name.eq_ignore_ascii_case(whole_name));
+        let (name, settings) =
+            if is_own { (Some(whole_name), Vec::new()) } else { catalog.tuning.split(whole_name, Subject::Suite)? };
+        let name = name.unwrap_or(USUAL_BASE);
         let changes = own.iter().find(|variant| variant.name.eq_ignore_ascii_case(name)).cloned();
         let shipped = match &changes {
             Some(own) => {
@@ -152,10 +156,13 @@ fn variants<'a>(
                 catalog.variant(name).map_err(|_| unknown("variant", name, known))?
             }
         };
-        let name = changes.as_ref().map_or(&shipped.name, |own| &own.name);
-        let labelled = (!label.is_empty()).then(|| LabelledVariant { label: label.to_owned(), build: name.clone() });
-        let name = if label.is_empty() { name.clone() } else { format!("{label}/{name}") };
-        let variant = PlannedVariant { name, labelled, shipped, changes: changes.unwrap_or_default() };
+        let mut changes = changes.unwrap_or_default();
+        if !settings.is_empty() {
+            whole_name.clone_into(&mut changes.name);
+            changes.flags.extend(settings.iter().flat_map(|setting| setting.flags.clone()));
+        }
+        let (name, labelled) = version.variant(if changes.name.is_empty() { &shipped.name } else { &changes.name });
+        let variant = PlannedVariant { name, labelled, shipped, changes, wasm_opt: wasm_opt_level(&settings) };
         if !variants.contains(&variant) {
             variants.push(variant);
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use wasmgauge_harness::run::FailureKind::Definition;
@@ -30,10 +31,22 @@ pub struct Launch {
     pub is_native: bool,
     /// Files whose bytes a live guest reads from standard input before it is ready.
     pub inputs: Vec<Snapshot>,
+    /// A folder that the guest gets if its runtime can show one.
+    pub mount: Option<Arc<Mount>>,
     /// The user's own files that the process reads where they lie.
     pub watched: WatchedFiles,
     /// Whether commands and replies go through the descriptors 3 and 4, since code of the user's has the standard streams.
     pub(super) moves_protocol: bool,
+}
+
+/// A folder of the host's, and how a guest sees it.
+pub struct Mount {
+    pub host: PathBuf,
+    pub guest: String,
+    /// The folder in it that the guest is to work in. That is its one argument.
+    pub start: String,
+    /// Of its files.
+    pub digest: String,
 }
 
 impl Launch {
@@ -91,6 +104,14 @@ impl Launch {
     /// `dirs` are folders of the host with their names in the guest.
     pub fn command_with(&self, scratch: &Path, dirs: &[(PathBuf, String)], args: &[String]) -> Result<CommandLine> {
         let takes = |name: &str| self.words.iter().any(|word| template::names(word).any(|it| it == name));
+        let can_mount = takes("args") && (self.dir.is_some() || self.root.is_some());
+        if let Some(mount) = self.mount.as_ref().filter(|_| can_mount && dirs.is_empty()) {
+            return self.command_with(
+                scratch,
+                &[(mount.host.clone(), mount.guest.clone())],
+                std::slice::from_ref(&mount.start),
+            );
+        }
         ensure!(
             args.is_empty() || takes("args"),
             Fault::new(Definition, "its definition's `run` has no {args}, so it cannot pass arguments")

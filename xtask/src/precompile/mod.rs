@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use wasmgauge_harness::run::FailureKind;
 
 pub use javascript::SITE;
-pub use launch::Launch;
+pub use launch::{Launch, Mount};
 pub use recipe::{COLD_START, Recipe};
 
 use crate::build::relink::padding_source;

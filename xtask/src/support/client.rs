@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use regex::Regex;
 
 use super::cache::Cache;
@@ -14,9 +14,15 @@ use super::output_tail::quote;
 /// How many lines of a failed build a message shows.
 const SHOWN_LINES: usize = 12;
 
-/// The start of an error of a compiler, a linker, CMake, Binaryen or Make.
+/// The start of an error of a compiler, a linker, Cargo, CMake, Binaryen or Make.
 static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(^|[ :])error:|^CMake Error|^\[\S+ error|^\S+:\d+: \*\*\*").expect("the pattern is a constant")
+    Regex::new(r"(^|[ :])error(\[E\d+\])?:|^CMake Error|^\[\S+ error|^\S+:\d+: \*\*\*")
+        .expect("the pattern is a constant")
+});
+/// Cargo says this last, far from the error itself.
+static CRATE_THAT_FAILED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"error: (?:could not compile|failed to run custom build command for) `([^` ]+)")
+        .expect("the pattern is a constant")
 });
 
 /// Runs a package client, and returns its standard output. A failure quotes its last lines.
@@ -39,18 +45,26 @@ pub fn build_step(
     let program = Path::new(&words[0]).file_name().unwrap_or_default().to_string_lossy();
     let step = duct::cmd(&words[0], &words[1..]).dir(dir).full_env(environment).stdin_null();
     let done = step.stderr_to_stdout().stdout_capture().unchecked().run().with_context(|| cannot_start(&program))?;
-    if done.status.success() {
-        return Ok(());
-    }
-    let printed = String::from_utf8_lossy(&done.stdout);
-    let log = format!("{}\n{printed}", words.join(" "));
-    let path = cache.client_dir("logs")?.join(format!("{:.12}.log", digest::of_parts([&log])));
-    // A full disk may be the very cause.
-    let whole = std::fs::write(&path, log).map(|()| format!("\nThe whole log is {}", path.display()));
-    bail!("`{program}` failed:\n{}{}", first_error(&printed), whole.unwrap_or_default())
+    ensure!(done.status.success(), failure(words, &String::from_utf8_lossy(&done.stdout), cache));
+    Ok(())
 }
 
-fn cannot_start(program: &str) -> String {
+/// The error of a build tool that was run with `words`, and has `printed` this.
+pub fn failure(words: &[String], printed: &str, cache: &Cache) -> anyhow::Error {
+    let program = Path::new(&words[0]).file_name().unwrap_or_default().to_string_lossy();
+    let log = format!("{}\n{printed}", words.join(" "));
+    let path = cache.client_dir("logs").map(|logs| logs.join(format!("{:.12}.log", digest::of_parts([&log]))));
+    // A full disk may be the very cause.
+    let whole = path
+        .ok()
+        .filter(|path| std::fs::write(path, log).is_ok())
+        .map(|it| format!("\nThe whole log is {}", it.display()));
+    let of_cargo =
+        CRATE_THAT_FAILED.captures(printed).map(|found| format!(" on the crate {}", &found[1])).unwrap_or_default();
+    anyhow!("`{program}` failed{of_cargo}:\n{}{}", first_error(printed), whole.unwrap_or_default())
+}
+
+pub fn cannot_start(program: &str) -> String {
     format!("cannot start `{program}`; install it and put it on the PATH")
 }
 

@@ -7,6 +7,7 @@ pub mod deadline;
 pub mod digest;
 pub mod escape;
 pub mod fault;
+pub mod git;
 pub mod loopback;
 pub mod machine;
 pub mod output_tail;

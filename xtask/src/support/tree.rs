@@ -16,6 +16,8 @@ const MAX_BYTES: u64 = 4 << 30;
 const PRODUCTS: [&str; 6] = ["o", "a", "so", "dylib", "lo", "la"];
 /// Files that show a folder to be one of build products.
 const SIGNS_OF_PRODUCTS: [&str; 2] = ["CMakeCache.txt", "CACHEDIR.TAG"];
+/// The `.gitignore` of a folder that we have made for runs, so that measuring leaves a repository clean.
+pub const IGNORE_RUNS: &str = "# Made by wasmgauge.\n*\n";
 
 pub struct Tree {
     pub root: PathBuf,
@@ -23,9 +25,19 @@ pub struct Tree {
     files: Vec<PathBuf>,
 }
 
-/// Whether wasmgauge made this folder, as a run or as its cache.
+/// Whether wasmgauge made this folder, as a run, for runs, or as its cache.
 pub fn is_ours(folder: &Path) -> bool {
-    (folder.join(MANIFEST_FILE).is_file() && Manifest::read(folder).is_ok()) || Cache::exists(folder)
+    (folder.join(MANIFEST_FILE).is_file() && Manifest::read(folder).is_ok())
+        || Cache::exists(folder)
+        || fs::read(folder.join(".gitignore")).is_ok_and(|text| text == IGNORE_RUNS.as_bytes())
+}
+
+/// Cargo reads hidden folders, and a build script may link any file. But what Git, npm and Cargo keep is no source.
+fn is_source_of_crate(entry: &DirEntry) -> bool {
+    let is_product = || entry.path().join("CACHEDIR.TAG").is_file() || is_ours(entry.path());
+    let is_left_out = [".git", "node_modules"].iter().any(|name| entry.file_name() == *name)
+        || (entry.file_type().is_dir() && is_product());
+    entry.depth() == 0 || !is_left_out
 }
 
 fn is_source(entry: &DirEntry) -> bool {
@@ -44,6 +56,14 @@ fn is_source(entry: &DirEntry) -> bool {
 impl Tree {
     /// Links are followed. One that leads nowhere, or in a circle, is left out.
     pub fn list(root: &Path) -> Result<Self> {
+        Self::list_where(root, is_source)
+    }
+
+    pub fn list_for_cargo(root: &Path) -> Result<Self> {
+        Self::list_where(root, is_source_of_crate)
+    }
+
+    fn list_where(root: &Path, is_source: fn(&DirEntry) -> bool) -> Result<Self> {
         ensure!(root.is_dir(), "{} is not a folder", root.display());
         let (mut files, mut bytes) = (Vec::new(), 0);
         let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_source);
@@ -57,6 +77,11 @@ impl Tree {
             );
         }
         Ok(Self { root: root.to_owned(), files })
+    }
+
+    /// Their paths from the root.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(PathBuf::as_path)
     }
 
     /// Their names, where those are text.

@@ -65,7 +65,8 @@ pub fn run(common: &Common, Args { output, repeat, strict, gate, budget, mut set
     let stored_no_verify = settings.own.no_verify;
     settings.own.no_verify |= gate.allow_different_results && is_verified;
     let (folder, planned_gate) = common.with_resources(&settings.select.definition, |resources| {
-        let mut planned = PlannedRun::new(resources.catalog, &newest::pinned(resources, settings.clone())?)?;
+        let mut planned =
+            PlannedRun::new(resources.catalog, resources.cache, &newest::pinned(resources, settings.clone())?)?;
         // A repeat of this run checks results again, unless it too is told not to.
         planned.settings.own.no_verify = stored_no_verify;
         let plan_gate = || PlannedGate::new(&planned, gate.options(), budget.map(Duration::from_secs));

@@ -103,7 +103,7 @@ fn measure(
         Some((effort * rounds.max(settings.sampling.layouts.unwrap_or(2)).max(2)).min(MOST_ROUNDS));
     // Each step has layouts of its own, so that the luck of one set cannot both steer the search and confirm it.
     settings.sampling.seed = Some(settings.sampling.seed.unwrap_or(0).wrapping_add(step));
-    let planned = PlannedRun::new(resources.catalog, &settings)?;
+    let planned = PlannedRun::new(resources.catalog, resources.cache, &settings)?;
     pipeline::bench(resources, &planned, Destination(Some(folder.to_owned())), None)?;
     let analysis = Analysis::new(&Run::open(folder)?, &Selection::default())?;
     analysis.warnings().iter().for_each(|warning| progress::warn(&warning.to_string()));

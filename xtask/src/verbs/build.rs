@@ -11,7 +11,10 @@ use crate::plan::settings::Settings;
 
 pub fn run(common: &Common, settings: &Settings) -> Result<Outcome> {
     let (cells, stage_seconds) = common.with_resources(&settings.select.definition, |resources| {
-        pipeline::build(resources, &PlannedRun::new(resources.catalog, &newest::pinned(resources, settings.clone())?)?)
+        pipeline::build(
+            resources,
+            &PlannedRun::new(resources.catalog, resources.cache, &newest::pinned(resources, settings.clone())?)?,
+        )
     })?;
     let stages: Vec<String> = stage_seconds.iter().map(|(stage, seconds)| format!("{stage} {seconds:.1} s")).collect();
     let title = format!("Built ({})", stages.join(", "));

@@ -17,7 +17,7 @@ use crate::support::progress;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The run whose suite or modules, and whose flags, apply [default: the latest, unless --suite, --wasm or --js is given]
+    /// The run whose suite or modules, and whose flags, apply [default: the latest, unless --suite, --wasm, --cargo or --js is given]
     run: Option<PathBuf>,
     /// Where to write the profile, as folded stacks for speedscope or a flame graph [default: a new file in ./runs]
     #[arg(long, value_name = "FILE")]
@@ -36,6 +36,9 @@ pub fn run(common: &Common, Args { run, out, format, mut settings }: Args) -> Re
     let names_workload = !settings.select.suite.is_empty() || settings.own.is_given();
     if let Some(folder) = run.or_else(|| (!names_workload).then(|| stored::latest(common).ok()).flatten()) {
         settings = as_in_run(settings, &Manifest::read(&folder)?)?;
+    }
+    if out.is_none() {
+        pipeline::make_runs()?;
     }
     let out =
         out.unwrap_or_else(|| Path::new(RUNS).join(format!("explain-{}.folded", pipeline::now().replace(':', ""))));
@@ -58,7 +61,8 @@ pub fn run(common: &Common, Args { run, out, format, mut settings }: Args) -> Re
 
 fn explain_javascript(common: &Common, settings: Settings, out: &Path, format: Format) -> Result<Outcome> {
     let (test, cells) = common.with_resources(&settings.select.definition.clone(), |resources| {
-        let planned = PlannedRun::new(resources.catalog, &super::newest::pinned(resources, settings)?)?;
+        let planned =
+            PlannedRun::new(resources.catalog, resources.cache, &super::newest::pinned(resources, settings)?)?;
         let Experiment::JavaScript(benchmark) = &planned.experiment else { bail!("--js is given") };
         pipeline::explain_javascript(resources, &planned, benchmark)
     })?;
@@ -73,11 +77,11 @@ pub fn explain(
     mut variants: Vec<String>,
     test: Option<String>,
 ) -> Result<Explanation> {
-    if !settings.own.is_given() {
+    if settings.own.wasm.is_empty() {
         let test = test.as_deref().context("name the test to explain with --test")?;
         (settings.select.variant, settings.select.test) = (variants.clone(), vec![Pattern::escape(test)]);
     }
-    let planned = PlannedRun::new(resources.catalog, &super::newest::pinned(resources, settings)?)?;
+    let planned = PlannedRun::new(resources.catalog, resources.cache, &super::newest::pinned(resources, settings)?)?;
     if variants.is_empty() && planned.releases.len() == 1 {
         variants = planned.experiment.rivals();
     }

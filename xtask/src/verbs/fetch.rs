@@ -12,7 +12,8 @@ use crate::plan::{PlannedRelease, PlannedRun};
 pub fn run(common: &Common, select: Select) -> Result<Outcome> {
     let settings = Settings { select, ..Settings::default() };
     common.with_resources(&settings.select.definition, |resources| {
-        let planned = PlannedRun::new(resources.catalog, &newest::pinned(resources, settings.clone())?)?;
+        let planned =
+            PlannedRun::new(resources.catalog, resources.cache, &newest::pinned(resources, settings.clone())?)?;
         let installed = pipeline::fetch(resources, &planned)?;
         let rows = planned.releases.iter().zip(&installed).map(|(release, installed)| row(release, installed));
         print(&Table::of_text("Fetched", ["runtime", "version", "source", "note"], rows).render(Format::Text))?;

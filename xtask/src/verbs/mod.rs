@@ -20,6 +20,8 @@ mod release_range;
 pub mod report;
 mod stored;
 pub mod table;
+pub mod tune;
+mod tuned;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

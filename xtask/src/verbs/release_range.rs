@@ -31,6 +31,10 @@ impl ReleaseRange {
             select.runtime.is_empty() && select.year.is_empty(),
             "the range selects the releases, so leave out --runtime and --year"
         );
+        ensure!(
+            select.rev.is_empty() && select.revs.is_none(),
+            "releases are measured on one version, so leave out any revision"
+        );
         if select.variant.is_empty() && !settings.own.is_given() {
             select.variant.push(resources.catalog.preset(select.preset.as_deref())?.variants[0].clone());
         }
@@ -38,7 +42,7 @@ impl ReleaseRange {
         let mut dry_run = settings.clone();
         let made_up = RuntimeChoice { spec: spec.clone(), path: Some(".".to_owned()) };
         (dry_run.select.runtime, dry_run.sampling.shard) = (vec![made_up], None);
-        PlannedRun::new(resources.catalog, &dry_run)?;
+        PlannedRun::new(resources.catalog, resources.cache, &dry_run)?;
         Ok(Self { spec, settings })
     }
 

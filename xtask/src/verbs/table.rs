@@ -2,11 +2,45 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use wasmgauge_harness::{Measure, View};
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+use wasmgauge_harness::{Format, Measure, View, trackers};
 
 use super::stored::Filter;
-use super::{Common, Outcome, Printing};
+use super::{Common, Outcome, Printing, print};
+
+/// A table's formats, and those of two trackers.
+#[derive(Clone, Copy)]
+enum Form {
+    Table(Format),
+    Bencher,
+    GithubActionBenchmark,
+}
+
+impl ValueEnum for Form {
+    fn value_variants<'a>() -> &'a [Self] {
+        use Format::{Csv, Json, Markdown, Text};
+        &[
+            Self::Table(Text),
+            Self::Table(Markdown),
+            Self::Table(Csv),
+            Self::Table(Json),
+            Self::Bencher,
+            Self::GithubActionBenchmark,
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Table(format) => format.to_possible_value(),
+            Self::Bencher => Some(PossibleValue::new("bencher").help("For Bencher's adapter `json`")),
+            Self::GithubActionBenchmark => {
+                Some(PossibleValue::new("github-action-benchmark").help("For its tool `customSmallerIsBetter`"))
+            }
+        }
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,8 +52,12 @@ pub struct Args {
     /// Show this measure, in the views cells, tests, measures and history; repeats
     #[arg(long, value_name = "NAME", ignore_case = true)]
     measure: Vec<Measure>,
-    #[command(flatten)]
-    printing: Printing,
+    /// How to print the table
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: Form,
+    /// Put the rows in the rising order of this column, or in the falling order of -COLUMN
+    #[arg(long, value_name = "COLUMN", allow_hyphen_values = true)]
+    sort: Option<String>,
     /// Set the study's own figures beside ours
     #[arg(long)]
     published: bool,
@@ -28,6 +66,18 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
-    let analysis = args.filter.analyse(common, args.run.as_deref(), args.printing.format)?;
-    args.printing.print(analysis.table_of_measures(args.view, &args.measure, args.published)?).map(|()| Outcome::Done)
+    let analyse = |format| args.filter.analyse(common, args.run.as_deref(), format);
+    let for_tracker = match args.format {
+        Form::Table(format) => {
+            let table = analyse(format)?.table_of_measures(args.view, &args.measure, args.published)?;
+            return Printing { format, sort: args.sort.clone() }.print(table).map(|()| Outcome::Done);
+        }
+        Form::Bencher => trackers::bencher,
+        Form::GithubActionBenchmark => trackers::github_action_benchmark,
+    };
+    ensure!(
+        matches!(args.view, View::Cells | View::Tests | View::Measures) && args.sort.is_none() && !args.published,
+        "a tracker gets each test's figures, so its format takes no other --view, no --sort and no --published"
+    );
+    print(&for_tracker(&analyse(Format::Json)?, &args.measure)).map(|()| Outcome::Done)
 }

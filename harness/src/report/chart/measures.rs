@@ -69,12 +69,16 @@ pub(super) fn history(analysis: &Analysis, measure: Measure, steps: &[Step]) -> 
     let Some((first, of_first)) = measured.first() else { return Ok(None) };
     let points = measured.iter().map(|(step, result)| Point {
         estimate: Some(relative(result.estimate(), of_first.value)),
-        ..release(step, false)
+        ..release(analysis, step, false)
     });
     let cells: Vec<&CellResult> = measured.iter().map(|(step, _)| step.cell).collect();
     let unit = Value::of(measure, of_first.value).for_people();
     let subtitles =
-        vec![format!("Times the {unit} of {}; lower is better. Orange is a step beyond noise", first.cell.release())];
-    let title = format!("{measure} of {} by release", first.cell.line_name());
+        vec![format!("Times the {unit} of {}; lower is better. Orange is a step beyond noise", first.cell.label())];
+    let title = format!(
+        "{measure} of {} by {}",
+        first.cell.line_name(),
+        if analysis.commit_of(first.cell).is_some() { "commit" } else { "release" }
+    );
     drawing::line(&Frame { subtitles, ..slowdowns(analysis, "history", title, &cells) }, &points.collect::<Vec<_>>())
 }

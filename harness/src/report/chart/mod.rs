@@ -17,6 +17,7 @@ use crate::compare::Comparison;
 use crate::measure::Measure;
 use crate::note::{Note, Sign};
 use crate::quantity::{Estimate, Ratio};
+use crate::views::commits;
 use crate::views::history::{self, Step};
 use crate::views::study::effects;
 use crate::views::trends::{Trend, trends};
@@ -33,14 +34,19 @@ pub fn charts(analysis: &Analysis) -> Result<Vec<Chart>> {
             charts.extend(trend(analysis, &it)?);
         }
     }
-    charts.extend(features(analysis)?);
+    charts.extend(if analysis.is_of_many_commits() {
+        history_chart(analysis, Measure::Time)?
+    } else {
+        features(analysis)?
+    });
     charts.extend(tradeoffs(analysis)?);
     Ok(charts)
 }
 
 /// The first runtime's releases in order, with the real steps in `measure` marked.
 pub fn history_chart(analysis: &Analysis, measure: Measure) -> Result<Option<Chart>> {
-    match history::lines(analysis, measure).first() {
+    let has_commits = !analysis.manifest.suite.commits.is_empty();
+    match if has_commits { commits::lines(analysis, measure) } else { history::lines(analysis, measure) }.first() {
         Some(steps) if measure.stands_for_time() && !analysis.has_baselines() => releases(analysis, "history", steps),
         Some(steps) => measures::history(analysis, measure, steps),
         None => Ok(None),
@@ -168,11 +174,14 @@ fn fit_for_a_file(name: &str) -> String {
 
 fn releases(analysis: &Analysis, name: &str, steps: &[Step]) -> Result<Option<Chart>> {
     let measured: Vec<&Step> = steps.iter().filter(|step| step.cell.is_complete()).collect();
-    let points: Vec<Point> = measured.iter().map(|step| release(step, measured.len() <= FEW)).collect();
+    let points: Vec<Point> = measured.iter().map(|step| release(analysis, step, measured.len() <= FEW)).collect();
     let cells: Vec<&CellResult> = measured.iter().map(|step| step.cell).collect();
     let first = steps[0].cell;
     let build = if first.variant().is_empty() { String::new() } else { format!(", on {}", first.variant()) };
-    let title = format!("{} by release{build}", first.line_name());
+    let title = match analysis.commit_of(first) {
+        Some(_) => format!("Slowdown by commit, on {}", first.release()),
+        None => format!("{} by release{build}", first.line_name()),
+    };
     let mut frame = slowdowns(analysis, name, title, &cells);
     let legend = [
         (Emphasis::Strong, "Orange is a step beyond noise."),
@@ -183,7 +192,7 @@ fn releases(analysis: &Analysis, name: &str, steps: &[Step]) -> Result<Option<Ch
     drawing::line(&frame, &points)
 }
 
-fn release(step: &Step, is_among_few: bool) -> Point {
+fn release(analysis: &Analysis, step: &Step, is_among_few: bool) -> Point {
     let emphasis = match step.verdict {
         _ if step.is_doubtful => Emphasis::Doubtful,
         Some(verdict) if verdict.is_change() => Emphasis::Strong,
@@ -193,9 +202,10 @@ fn release(step: &Step, is_among_few: bool) -> Point {
         _ if is_among_few => step.cell.slowdown.map(|it| it.value.to_string()),
         change => change.filter(|_| emphasis == Emphasis::Strong).map(|it| it.value.as_change()),
     };
+    let (cell, commit) = (step.cell, analysis.commit_of(step.cell));
     Point {
-        label: format!("{}{}", step.cell.cell.version, step.cell.marks()),
-        detail: step.cell.cell.year.map(|year| year.to_string()).unwrap_or_default(),
+        label: commit.map_or_else(|| format!("{}{}", cell.cell.version, cell.marks()), |commit| commit.label.clone()),
+        detail: cell.cell.year.filter(|_| commit.is_none()).map(|year| year.to_string()).unwrap_or_default(),
         figure: figure.unwrap_or_default(),
         estimate: step.cell.slowdown,
         emphasis,

@@ -221,7 +221,7 @@ impl Script {
         let cells: Vec<Cell> = self.cells.iter().map(|it| cell(it.0)).collect();
         let (mut tests, parameters) = (self.tests.clone(), Parameters::default());
         schedule::assign_rounds(&mut tests, self.rounds, parameters.long_test);
-        let groups = schedule::groups(&cells, None, self.placement);
+        let groups = schedule::groups(&cells, None, self.placement, false);
         let (looks, layouts) =
             (self.gate.iter().map(|_| self.rounds).collect(), self.luck.has_layouts.then(Layouts::default));
         let plan = Plan { rounds: self.rounds, looks, layouts, groups, seed: self.luck.seed, ..Plan::default() };

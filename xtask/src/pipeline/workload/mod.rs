@@ -1,5 +1,6 @@
 //! An experiment whose files are at hand. Each kind says what its variants, modules and sampler are.
 
+mod benches;
 mod own;
 mod suite;
 
@@ -18,13 +19,20 @@ use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::counting::BuildCounts;
 use crate::measure::sampler::Sampler;
 use crate::module::Module;
+use crate::plan::PlannedRun;
 use crate::plan::experiment::Experiment;
+use crate::plan::versions::Skipped;
 use crate::precompile::Launch;
 
 /// What measuring needs of an experiment.
-pub trait Workload: Sync {
-    /// Adds to the command of a cell on `variant` what each of its guests is given.
-    fn provide(&self, _variant: &str, _launch: &mut Launch) {}
+pub trait Workload: Send + Sync {
+    /// Adds to the command of a cell on `variant` what each of its guests is given. `program` is its place among the cell's.
+    fn provide(&self, _variant: &str, _program: usize, _launch: &mut Launch) {}
+
+    /// The commits of a history that turned out not to build.
+    fn skipped(&self) -> Skipped {
+        Skipped::default()
+    }
 
     /// The sources of the native programs, if we have linked those ourselves and can do so again.
     fn native_sources(&self) -> Option<&SuiteSources> {
@@ -50,7 +58,7 @@ pub trait ModuleWorkload: Workload {
     /// Each release has a cell on each of these.
     fn variants(&self) -> Vec<CellVariant<'_>>;
 
-    /// One program for all tests or one for each; none if the user gave no native program.
+    /// One program for all tests, or several; none if the user gave no native program.
     fn native(&self, builder: &Builder) -> Result<Vec<Module>>;
 
     /// Makes the modules of a variant, and counts their work.
@@ -59,6 +67,16 @@ pub trait ModuleWorkload: Workload {
     /// The files that the user would ship of a variant with these `modules`.
     fn shipped(&self, _variant: CellVariant, modules: &[Module]) -> Result<Vec<Module>> {
         Ok(modules.to_vec())
+    }
+
+    /// A digest of the files that a variant's guests can read, if those may differ between variants.
+    fn digest_of_files(&self, _variant: CellVariant) -> Option<&str> {
+        None
+    }
+
+    /// The names and versions of what built its modules, besides Zig.
+    fn toolchains(&self) -> Vec<(String, String)> {
+        Vec::new()
     }
 
     /// The program of `native:portable`, which only a suite has.
@@ -74,7 +92,7 @@ pub trait ModuleWorkload: Workload {
 
 /// A variant as it is timed.
 pub struct Build {
-    /// One module for all tests, or one for each.
+    /// One module for all tests, or several.
     pub modules: Vec<Module>,
     pub counts: BuildCounts,
 }
@@ -98,9 +116,12 @@ pub struct CellVariant<'a> {
     pub features: &'a [String],
 }
 
-/// Fetches and reads what `experiment` needs.
-pub fn fetch<'a>(resources: Resources<'a>, experiment: &'a Experiment<'a>) -> Result<Box<dyn ModuleWorkload + 'a>> {
-    Ok(match experiment {
+/// Fetches and reads what a run's experiment needs. A crate is built too, since only that shows its tests.
+pub fn fetch<'a>(resources: Resources<'a>, planned: &'a PlannedRun<'a>) -> Result<Box<dyn ModuleWorkload + 'a>> {
+    Ok(match &planned.experiment {
+        Experiment::Cargo(project) => {
+            Box::new(benches::Benches::new(resources, project, super::prepare::limits(resources, planned))?)
+        }
         Experiment::Suite(versions) => Box::new(suite::Driven::new(resources, versions)?),
         Experiment::BenchmarkMode { suite, iterations } => {
             Box::new(suite::BenchmarkMode::new(resources, suite, *iterations)?)

@@ -9,21 +9,23 @@ use wasmgauge_harness::Warning;
 use wasmgauge_harness::run::{self, Role, Test};
 
 use super::{Build, CellVariant, ModuleWorkload, ReadySampler, Workload};
-use crate::build::Builder;
 use crate::build::sources::SuiteSources;
+use crate::build::{Builder, wasm_opt};
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::counting::BuildCounts;
 use crate::measure::samplers::benchmark_mode::BenchmarkModeSampler;
 use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest};
 use crate::module::Module;
 use crate::pipeline::counter::{Counter, CountingCopy};
+use crate::pipeline::prepare::fetch_zig;
 use crate::pipeline::resources::Resources;
 use crate::plan::suite::{PlannedSuite, PlannedVariant, TestChoice};
+use crate::plan::versions::Skipped;
 use crate::precompile::Launch;
 use crate::rewrite::outline::Outline;
 use crate::rewrite::{Addition, Entry, Purpose};
 use crate::support::fault::CannotMeasure;
-use crate::support::{digest, escape};
+use crate::support::{digest, escape, parallel};
 
 /// A suite's sources.
 struct FetchedSuite<'a> {
@@ -39,6 +41,8 @@ pub struct Driven<'a> {
     unshared_tests: Vec<String>,
     /// That of each version, which shows what its tests must print.
     natives: OnceLock<Vec<Module>>,
+    skipped: Skipped,
+    resources: Resources<'a>,
 }
 
 /// A suite in its own benchmark mode.
@@ -54,6 +58,29 @@ impl<'a> FetchedSuite<'a> {
         let sources = SuiteSources::gather(definition, own_copy, resources.fetcher, resources.cache);
         let downloads = definition.keys.download.is_some() && own_copy.is_none();
         Ok(Self { planned, sources: if downloads { sources.context(CannotMeasure) } else { sources }? })
+    }
+
+    /// A history must know which commits build before it has cells. The cache keeps what is built here.
+    fn tried_for_history(self, resources: Resources) -> Result<Self> {
+        if self.planned.version.is_in_history() {
+            let builder = Builder {
+                cache: resources.cache,
+                zig: fetch_zig(resources)?,
+                max_memory_mib: None,
+                keeps_names: false,
+            };
+            builder.build(&self.sources, None)?;
+            self.planned.variants.iter().try_for_each(|variant| self.build(resources, &builder, variant).map(drop))?;
+        }
+        Ok(self)
+    }
+
+    fn build(&self, resources: Resources, builder: &Builder, variant: &PlannedVariant) -> Result<Module> {
+        let mut changes = variant.changes.clone();
+        if let Some(level) = variant.wasm_opt {
+            changes.after.push(wasm_opt::command_of_suite(&wasm_opt::program(resources)?.to_string_lossy(), level));
+        }
+        builder.build_with(&self.sources, Some(variant.shipped), &changes)
     }
 
     fn variants(&self) -> impl Iterator<Item = CellVariant<'_>> {
@@ -79,7 +106,7 @@ impl<'a> FetchedSuite<'a> {
             unselected_tests: self.sources.names().into_iter().filter(is_unselected).collect(),
             quick: matches!(self.planned.tests, TestChoice::Quick),
             compares_builds: self.planned.variants.iter().any(|variant| !variant.changes.name.is_empty()),
-            is_javascript: false,
+            ..run::Suite::default()
         }
     }
 
@@ -101,17 +128,23 @@ impl<'a> FetchedSuite<'a> {
 }
 
 impl<'a> Driven<'a> {
-    pub fn new(resources: Resources, planned: &'a [PlannedSuite<'a>]) -> Result<Self> {
-        let versions: Vec<FetchedSuite> =
-            planned.iter().map(|it| FetchedSuite::new(resources, it)).collect::<Result<_>>()?;
+    pub fn new(resources: Resources<'a>, planned: &'a [PlannedSuite<'a>]) -> Result<Self> {
+        let (mut versions, mut skipped) = (Vec::new(), Skipped::default());
+        let fetch = |suite: &'a PlannedSuite| {
+            FetchedSuite::new(resources, suite).and_then(|it| it.tried_for_history(resources))
+        };
+        for (suite, fetched) in planned.iter().zip(parallel::map(planned, |suite| Ok(fetch(suite)))?) {
+            versions.extend(skipped.unless_broken(&suite.version, fetched)?);
+        }
+        ensure!(!versions.is_empty(), "no commit of the range builds");
         let names: Vec<Vec<String>> = versions.iter().map(|version| version.sources.names()).collect();
         let is_shared = |name: &String| names.iter().all(|its| its.contains(name));
-        let mut tests = planned[0].pick(&names[0])?;
+        let mut tests = versions[0].planned.pick(&names[0])?;
         tests.retain(|test| is_shared(&test.name));
         ensure!(!tests.is_empty(), "the suites have no test in common among those that are selected");
         let unshared = names.concat().into_iter().filter(|name| !is_shared(name));
         let unshared_tests = Vec::from_iter(unshared.collect::<BTreeSet<_>>());
-        Ok(Self { tests, versions, unshared_tests, natives: OnceLock::new() })
+        Ok(Self { tests, versions, unshared_tests, natives: OnceLock::new(), skipped, resources })
     }
 
     fn describe(&self) -> run::Suite {
@@ -134,10 +167,10 @@ impl ModuleWorkload for Driven<'_> {
     fn build(&self, builder: &Builder, CellVariant { name, .. }: CellVariant, counter: &Counter) -> Result<Build> {
         let found = self.versions.iter().find_map(|version| Some((version, version.variant(name)?)));
         let (version, variant) = found.context("each variant is that of a version")?;
-        let module = builder.build_with(&version.sources, Some(variant.shipped), &variant.changes)?;
+        let module = version.build(self.resources, builder, variant)?;
         let bytes = std::fs::read(&module.path)?;
         let addition = Addition::new(&Outline::read(&bytes)?, Entry::Unchanged, &BTreeMap::new(), Purpose::Counting)?;
-        let copy = CountingCopy { module: &module, addition, inputs: Vec::new() };
+        let copy = CountingCopy::new(&module, addition);
         let counts = counter.tests(&copy, &version.for_lockstep(&self.tests)).context(CannotMeasure)?;
         Ok(Build { modules: vec![module], counts })
     }
@@ -154,6 +187,10 @@ impl ModuleWorkload for Driven<'_> {
 impl Workload for Driven<'_> {
     fn native_sources(&self) -> Option<&SuiteSources> {
         Some(&self.versions[0].sources)
+    }
+
+    fn skipped(&self) -> Skipped {
+        self.skipped.clone()
     }
 
     fn selected_tests(&self, cell: &ReadyCell) -> Vec<String> {

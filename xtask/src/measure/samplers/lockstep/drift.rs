@@ -10,6 +10,7 @@ use anyhow::Result;
 use wasmgauge_harness::run::FailureKind;
 use wasmgauge_harness::{Nanos, Ratio};
 
+use super::test::KnownTest;
 use crate::measure::batch::Batch;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::probe::ProbeLog;
@@ -35,25 +36,25 @@ const MOST_AGEING: Duration = Duration::from_millis(200);
 /// In a JIT, growth must show again between an old process and one that is this many times as old.
 const OLDER_IN_JIT: u32 = 8;
 
-/// The fault of the test `word`, if its work drifts in `cell`. The run has `tests` tests in all.
-pub fn find(word: &str, cell: &ReadyCell, limits: Limits, tests: usize) -> Result<Option<Fault>> {
+/// The fault of `test`, if its work drifts in `cell`. The run has `tests` tests in all.
+pub fn find(test: &KnownTest, cell: &ReadyCell, limits: Limits, tests: usize) -> Result<Option<Fault>> {
     let ageing = (AGEING_OF_ALL_TESTS / tests.max(1) as u32).clamp(LEAST_AGEING, MOST_AGEING);
-    let first = between_ages(word, cell, limits, (None, ageing))?;
+    let first = between_ages(test, cell, limits, (None, ageing))?;
     // A JIT's later code can be slower than its first. That is one step, and growing work goes on.
     match first.is_some() && cell.jit {
-        true => Ok(between_ages(word, cell, limits, (Some(ageing), OLDER_IN_JIT * ageing))?.and(first)),
+        true => Ok(between_ages(test, cell, limits, (Some(ageing), OLDER_IN_JIT * ageing))?.and(first)),
         false => Ok(first),
     }
 }
 
 /// The same from processes that have run the test for these two lengths of time.
 fn between_ages(
-    word: &str,
+    test: &KnownTest,
     cell: &ReadyCell,
     limits: Limits,
     (of_new, of_old): (Option<Duration>, Duration),
 ) -> Result<Option<Fault>> {
-    let start = || Connection::start(&cell.launches[0], limits);
+    let (word, start) = (test.word(), || Connection::start(test.launch_in(cell), limits));
     let mut tries: Vec<(Ratio, u64)> = Vec::new();
     for _ in 0..TRIES {
         let (mut old, mut new) = (start()?, start()?);

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use wasmgauge_harness::run::Span;
 use wasmgauge_harness::{Amount, Measure};
 
 use super::test::KnownTest;
@@ -16,8 +17,10 @@ use crate::measure::sampler::{Guest, Turn, WarmUp};
 use crate::platform;
 
 pub struct LiveGuest<'a> {
-    /// The process that lives for the whole round.
-    shared: Connection,
+    /// The process that lives for the whole round, unless every test has its own.
+    shared: Option<Connection>,
+    /// How long the first process took to start.
+    startup: Option<Span>,
     /// The process of a test that needs one of its own, while that test takes its turns.
     own: Option<(usize, Connection)>,
     /// The highest peak of memory among such processes so far.
@@ -35,8 +38,11 @@ pub struct LiveGuest<'a> {
 
 impl<'a> LiveGuest<'a> {
     pub fn start(cell: &'a ReadyCell, tests: &'a [KnownTest], batch: Duration, limits: Limits<'a>) -> Result<Self> {
-        let (shared, batch_sizes) = (Connection::start(&cell.launches[0], limits)?, HashMap::new());
+        let is_shared = tests.iter().any(|test| !test.needs_own_process);
+        let (shared, batch_sizes) =
+            (is_shared.then(|| Connection::start(&cell.launches[0], limits)).transpose()?, HashMap::new());
         Ok(Self {
+            startup: shared.as_ref().map(|process| process.startup),
             shared,
             own: None,
             peak_bytes_of_own: None,
@@ -54,8 +60,9 @@ impl<'a> LiveGuest<'a> {
     }
 
     /// The process in which `test` runs.
-    fn process(&mut self, test: usize) -> &mut Connection {
-        self.own.as_mut().filter(|(its, _)| *its == test).map_or(&mut self.shared, |(_, own)| own)
+    fn process(&mut self, test: usize) -> Result<&mut Connection> {
+        let own = self.own.as_mut().filter(|(its, _)| *its == test).map(|(_, own)| own);
+        own.or(self.shared.as_mut()).context("a test is warmed up before it runs")
     }
 
     /// Warms a test up. Returns what was discarded, and the last batch.
@@ -64,9 +71,11 @@ impl<'a> LiveGuest<'a> {
             bail!(fault.clone());
         }
         if self.tests[test].needs_own_process {
-            self.own = Some((test, Connection::start(&self.cell.launches[0], self.limits)?));
+            let process = Connection::start(self.tests[test].launch_in(self.cell), self.limits)?;
+            self.startup.get_or_insert(process.startup);
+            self.own = Some((test, process));
         }
-        let (warm_up, last) = self.plan(test).run(self.process(test), probe)?;
+        let (warm_up, last) = self.plan(test).run(self.process(test)?, probe)?;
         if warm_up.settled {
             self.tests[test].check_does_work(last)?;
         }
@@ -97,27 +106,34 @@ impl Guest for LiveGuest<'_> {
         let (word, iterations) = (self.tests[test].word(), self.batch_sizes[&test]);
         // The next test may have been warmed up while the core was busy. One untimed batch refills the caches.
         if self.last_test.replace(test) != Some(test) && !keeps_last_iteration {
-            self.process(test).run(word, iterations, probe)?;
+            self.process(test)?.run(word, iterations, probe)?;
         }
-        Ok(Turn { warm_up, ..self.process(test).run(word, iterations, probe)?.into() })
+        Ok(Turn { warm_up, ..self.process(test)?.run(word, iterations, probe)?.into() })
     }
 
     fn recheck(&mut self, test: usize) -> Result<()> {
         let known = &self.tests[test];
         let counted_memory_bytes = self.cell.counts.of(&known.selected.test.name).map_or(0, |it| it.memory_bytes());
-        known.verify_after_turns(self.process(test), counted_memory_bytes)?;
+        known.verify_after_turns(self.process(test)?, counted_memory_bytes)?;
+        if known.needs_own_process {
+            self.batch_sizes.remove(&test);
+        }
         let of_own = self.own.take().and_then(|(_, own)| platform::peak_bytes_of_all(own.pids()));
         self.peak_bytes_of_own = self.peak_bytes_of_own.max(of_own);
         Ok(())
     }
 
     fn move_to(&self, core: usize) {
-        self.own.iter().map(|(_, own)| own).chain([&self.shared]).for_each(|process| process.move_to(core));
+        self.own.iter().map(|(_, own)| own).chain(&self.shared).for_each(|process| process.move_to(core));
     }
 
     fn end_round(&mut self) -> Result<Vec<(Measure, Amount)>> {
-        let peak_bytes = platform::peak_bytes_of_all(self.shared.pids()).max(self.peak_bytes_of_own);
+        let peak_bytes = self
+            .shared
+            .as_ref()
+            .and_then(|shared| platform::peak_bytes_of_all(shared.pids()))
+            .max(self.peak_bytes_of_own);
         let memory = peak_bytes.map(|bytes| (Measure::Memory, Amount(bytes as f64)));
-        Ok([(Measure::Startup, self.shared.startup.net().into())].into_iter().chain(memory).collect())
+        Ok(self.startup.map(|span| (Measure::Startup, span.net().into())).into_iter().chain(memory).collect())
     }
 }

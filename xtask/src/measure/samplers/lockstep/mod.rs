@@ -6,6 +6,7 @@
 //! What it cannot see: the time of a first call, because only warm code is timed. A cold start shows that.
 
 mod compilers;
+pub mod criterion;
 mod drift;
 pub mod javascript;
 mod live_guest;
@@ -136,6 +137,7 @@ impl Sampler for LockstepSampler<'_> {
 
     fn warnings(&self) -> Vec<Warning> {
         let unchecked = match self.tests_where(|_, known| known.selected.is_unchecked) {
+            Some(_) if self.known[0].selected.is_criterions => Some(Warning::BenchesUnchecked),
             Some(_) => Some(Warning::NotVerified),
             None => (!self.can_cross_check).then_some(Warning::NothingToCheckAgainst),
         };
@@ -189,7 +191,7 @@ impl Sampler for LockstepSampler<'_> {
 
     /// The command runs the test for about a second natively.
     fn shell_command(&self, cell: &ReadyCell, test: usize) -> Result<String> {
-        let (launch, known) = (&cell.launches[0], &self.known[test]);
+        let (launch, known) = (self.known[test].launch_in(cell), &self.known[test]);
         let run = format!("echo run {} {}", known.word(), batch::iterations_in(Duration::from_secs(1), known.time));
         let files = shlex::try_join(launch.inputs.iter().filter_map(|file| file.original.to_str()))?;
         let input = if files.is_empty() { run } else { format!("(cat {files}; {run})") };
@@ -203,10 +205,12 @@ impl Sampler for LockstepSampler<'_> {
 }
 
 impl ColdSampler for LockstepSampler<'_> {
-    /// The first of the tests that work in the most versions.
+    /// The first of the tests that work in the most versions. A cold start is of a cell's first program.
     fn test(&self) -> Option<usize> {
         let working = |test: usize| self.in_each_version(test).filter(|known| known.works()).count();
-        let usable = (0..self.tests.len()).filter(|&test| working(test) > 0 && self.reason_to_exclude(test).is_none());
+        let usable = (0..self.tests.len()).filter(|&test| {
+            working(test) > 0 && self.known[test].selected.program == 0 && self.reason_to_exclude(test).is_none()
+        });
         usable.min_by_key(|&test| std::cmp::Reverse(working(test)))
     }
 

@@ -47,7 +47,8 @@ pub fn run(cells: &[ReadyCell], tests: &[SelectedTest], limits: Limits) -> Resul
 
     let with_counts = |test: &SelectedTest| KnownTest {
         reason_to_exclude: counting::refusal_of_all(cells, &test.test.name),
-        needs_own_process: cells.iter().any(|it| it.counts.of(&test.test.name).is_some_and(|it| it.needs_own_process)),
+        needs_own_process: test.is_criterions
+            || cells.iter().any(|it| it.counts.of(&test.test.name).is_some_and(|it| it.needs_own_process)),
         ..KnownTest::new(test)
     };
     let mut known: Vec<KnownTest> = tests.iter().map(with_counts).collect();
@@ -65,8 +66,7 @@ pub fn run(cells: &[ReadyCell], tests: &[SelectedTest], limits: Limits) -> Resul
             let can_tell =
                 known.time < SHORT.into() && !(cell.jit && cell.counts.of(&known.selected.test.name).is_some());
             if known.failure.is_none() && known.reason_to_exclude.is_none() && can_tell {
-                known.reason_to_exclude =
-                    Fault::catch(drift::find(known.word(), cell, limits, tests.len()))?.ok().flatten();
+                known.reason_to_exclude = Fault::catch(drift::find(known, cell, limits, tests.len()))?.ok().flatten();
             }
             Ok(known)
         })?;
@@ -90,7 +90,7 @@ pub fn warning_of_uncounted(cells: &[ReadyCell], tests: &[KnownTest], limits: Li
         let is_meant = |test: &&KnownTest| test.selected.test.name == name;
         let test = tests.iter().find(is_meant).filter(|it| it.failure.is_none() && it.reason_to_exclude.is_none());
         let call_once =
-            |test: &KnownTest| test.check(&mut Connection::start(&cell.launches[0], limits)?, &mut ProbeLog::off());
+            |test: &KnownTest| test.check(&mut Connection::start(test.launch_in(cell), limits)?, &mut ProbeLog::off());
         test.is_some_and(|test| call_once(test).is_ok())
     })
 }
@@ -100,7 +100,7 @@ fn observe(known: &mut KnownTest, cell: &ReadyCell, limits: Limits) -> Result<()
     if let Some(refusal) = cell.counts.refusal(&known.selected.test.name) {
         bail!(refusal.clone());
     }
-    let mut guest = Connection::start(&cell.launches[0], limits)?;
+    let mut guest = Connection::start(known.launch_in(cell), limits)?;
     let (first, printed) = known.check(&mut guest, &mut ProbeLog::off())?;
     known.time = first.per_iteration();
     known.peak_bytes = guest.peak_bytes().unwrap_or(0);

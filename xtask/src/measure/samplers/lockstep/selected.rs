@@ -10,6 +10,10 @@ pub struct SelectedTest {
     pub test: Test,
     /// Its name in the protocol, which is one word.
     pub word: String,
+    /// The place of its program among a cell's.
+    pub program: usize,
+    /// Whether it is one of criterion's benches. A process serves only one of those.
+    pub is_criterions: bool,
     /// Its output, if the suite states that.
     pub expected: Option<Vec<u8>>,
     /// Whether the suite lists it as long. The preflight then runs it only once.

@@ -7,9 +7,11 @@ use wasmgauge_harness::run::{FailureKind, NO_RESULT};
 use super::javascript;
 use super::selected::SelectedTest;
 use crate::measure::batch::Batch;
+use crate::measure::cell::ReadyCell;
 use crate::measure::probe::ProbeLog;
 use crate::measure::protocol::{Connection, Printed};
 use crate::measure::{counting, expected};
+use crate::precompile::Launch;
 use crate::support::fault::Fault;
 
 /// A runtime's compiler has removed a test's work if an iteration takes less than this many times the time of an empty
@@ -59,6 +61,11 @@ impl KnownTest {
 
     pub fn word(&self) -> &str {
         &self.selected.word
+    }
+
+    /// The command that starts its program in `cell`.
+    pub fn launch_in<'c>(&self, cell: &'c ReadyCell) -> &'c Launch {
+        &cell.launches[self.selected.program]
     }
 
     /// Whether the preflight found nothing wrong with it.

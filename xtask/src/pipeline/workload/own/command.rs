@@ -99,7 +99,7 @@ impl Workload for Command<'_> {
         !self.builds.has_component()
     }
 
-    fn provide(&self, _variant: &str, launch: &mut Launch) {
+    fn provide(&self, _variant: &str, _program: usize, launch: &mut Launch) {
         launch.set_guest_env(&self.builds.files.environment);
     }
 

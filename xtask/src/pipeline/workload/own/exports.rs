@@ -142,7 +142,7 @@ impl ModuleWorkload for Exports<'_> {
 }
 
 impl Workload for Exports<'_> {
-    fn provide(&self, variant: &str, launch: &mut Launch) {
+    fn provide(&self, variant: &str, _program: usize, launch: &mut Launch) {
         launch.set_guest_env(&self.builds.files.environment);
         launch.inputs = match self.builds.find(variant) {
             Ok((place, _)) if !launch.is_native => files_with_one_copy(&self.bound[place]),

@@ -82,7 +82,7 @@ impl Workload for Guest<'_> {
         !self.builds.has_component()
     }
 
-    fn provide(&self, _variant: &str, launch: &mut Launch) {
+    fn provide(&self, _variant: &str, _program: usize, launch: &mut Launch) {
         launch.set_guest_env(&self.builds.files.environment);
     }
 

@@ -126,11 +126,7 @@ impl<'a> OwnBuilds<'a> {
     }
 
     fn counting_copy<'v>(&self, variant: &'v OwnVariant, entry: Entry, purpose: Purpose) -> Result<CountingCopy<'v>> {
-        Ok(CountingCopy {
-            module: &variant.given,
-            addition: self.addition(variant, entry, purpose)?,
-            inputs: Vec::new(),
-        })
+        Ok(CountingCopy::new(&variant.given, self.addition(variant, entry, purpose)?))
     }
 
     /// That of the first module.
