@@ -29,10 +29,11 @@ fn reply_in_hex(kind: &str, text: &str) {
     }
 }
 
-/// Answers the open command with `why` it has failed, and ends the process.
+/// Answers the open command with `why` it has failed. The host then ends the process.
 pub fn fail(why: &str) -> ! {
     reply_in_hex("fault", &format!("{why:.MOST_LETTERS_OF_FAULT$}"));
     reply("time 0 1");
+    system::read_line();
     system::exit()
 }
 

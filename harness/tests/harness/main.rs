@@ -21,6 +21,8 @@ mod simulation;
 mod statistics;
 mod stored;
 mod terminal;
+mod trackers;
+mod tuning;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -4,8 +4,10 @@
 mod archives;
 #[cfg(target_os = "linux")]
 mod browsers;
+mod cargo;
 mod cold;
 mod commands;
+mod commits;
 #[path = "../common/mod.rs"]
 mod common;
 mod counting;

@@ -49,6 +49,8 @@ const SURE_LEAK_BYTES: u64 = 512 << 20;
 /// call at least the second.
 const LOOK_UP_INSTRUCTIONS: f64 = 32.0;
 const LEAST_WORK_INSTRUCTIONS: u64 = 1000;
+/// The loop of one of criterion's benches takes up to this many instructions for a call that does nothing.
+const EMPTY_BENCH_INSTRUCTIONS: f64 = 10.0;
 
 pub(super) fn has_seen_enough(history: &CallHistory, time: Duration) -> bool {
     let enough = if seems_to_leak(history) {
@@ -140,6 +142,9 @@ pub(super) fn refusal(history: &CallHistory, test: &SelectedTest) -> Option<Faul
         Some(Fault::new(FailureKind::Output, format!("{change}{of_memory}. {advice}{}", unless_harmless(test))))
     } else if let Some(breakdown) = &history.breakdown {
         Some(Fault::new(FailureKind::Crash, format!("{breakdown}{of_memory}. {advice}")))
+    } else if test.is_criterions && history.batches.last().is_some_and(|it| it.per_call() <= EMPTY_BENCH_INSTRUCTIONS) {
+        let why = "it does no measurable work, since the compiler has taken that out of the loop. Pass its input through `black_box`";
+        Some(Fault::new(FailureKind::NoWork, why))
     } else if let Some((first, last)) = drift(history) {
         let [first, last, calls] = [first.round() as u64, last.round() as u64, calls].map(thousands);
         let why =
@@ -165,6 +170,9 @@ fn growth_in_words(first_bytes: u64, last_bytes: u64, calls: u64) -> String {
 
 fn advice(test: &SelectedTest) -> &'static str {
     match (test.is_export(), test.takes_file) {
+        _ if test.is_criterions => {
+            "Give each call a new state with `iter_batched`, and pass a constant input through `black_box`"
+        }
         (true, true) => {
             "Export a function that resets its state and frees what it takes, or measure it as a command. If the file is \
              to be freed, pass --free callee or --free NAME"
