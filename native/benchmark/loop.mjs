@@ -1,6 +1,6 @@
 // The timed loops.
 //
-// What they add to each call: one indirect call, one load and one store, which take 2 to 4 ns together. A synchronous `run`
+// What they add to each call: one indirect call, one load and one store, which take a few nanoseconds. A synchronous `run`
 // pays for no `await`.
 //
 // No engine may drop or hoist the work. So the loop is first taught many different functions, after which it inlines none:

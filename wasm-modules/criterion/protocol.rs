@@ -1,6 +1,7 @@
 //! The guest's side of the protocol. Besides its commands there is `describe`, which prints every bench and then ends.
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
 
 use crate::timing::Nanos;
 use crate::{system, Throughput};
@@ -10,6 +11,8 @@ const MOST_LETTERS_OF_FAULT: usize = 600;
 
 /// The first command that concerns benches.
 static FIRST: OnceLock<Command> = OnceLock::new();
+/// How many benches of each name have been met.
+static NAMES: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
 
 struct Command {
     verb: String,
@@ -82,8 +85,23 @@ fn word_for(name: &str) -> String {
     format!("{:016x}", name.bytes().fold(0xcbf2_9ce4_8422_2325, add))
 }
 
+/// Criterion lets two benches have one name. The later ones get a number here.
+fn distinct(name: &str) -> String {
+    match *NAMES
+        .lock()
+        .expect("a panic ends the process")
+        .entry(name.to_owned())
+        .and_modify(|count| *count += 1)
+        .or_insert(1)
+    {
+        1 => name.to_owned(),
+        count => format!("{name} #{count}"),
+    }
+}
+
 /// Whether this process is to serve the bench `name`. For `describe`, it prints five fields, each with a zero byte after it.
 pub fn is_wanted(name: &str, group: &str, throughput: Option<&Throughput>) -> bool {
+    let name = &*distinct(name);
     let (command, word) = (first_command(), word_for(name));
     if command.verb == "describe" {
         let (size, unit) = throughput.map(Throughput::parts).map_or((String::new(), ""), |it| (it.0.to_string(), it.1));

@@ -61,7 +61,7 @@ impl<M: Measurement> Criterion<M> {
     ignored_sampling!(Self);
     ignored!(Self: configure_from_args(), with_plots(), without_plots(), plotting_backend(PlottingBackend),
         with_output_color(bool), output_directory(&Path), profile_time(Option<Duration>), save_baseline(String),
-        retain_baseline(String, bool), with_filter(impl Into<String>), with_profiler(impl profiler::Profiler));
+        retain_baseline(String, bool), with_filter(impl Into<String>), with_profiler(impl Sized));
 }
 
 impl<M: Measurement> BenchmarkGroup<'_, M> {

@@ -1,15 +1,16 @@
 //! Each commit of a project against the one before it.
 
 use super::history::{Step, steps_of};
-use crate::analysis::{Analysis, CellResult, DEFAULT_MARGIN, Verdict};
+use crate::analysis::{Analysis, Basis, CellResult, DEFAULT_MARGIN, Verdict};
 use crate::measure::Measure;
+use crate::quantity::Ratio;
 use crate::run::Commit;
 use crate::table::{Builder, Table, Value};
 use crate::words::{group_by, list, shortened};
 
 const MOST_LETTERS_OF_SUBJECT: usize = 40;
 const SKIPPED: &str = "skipped";
-const MEANING: &str = "Change is against the commit before. `faster` and `slower` mark real steps: they are over 2%, and allow \
+const MEANING: &str = "Change is against the commit before. `faster` and `slower` mark real steps: they are over 2% in the mean or in one test, and allow \
                        for the number of commits. `instructions` is the exact change in work.";
 
 /// A commit on one release, in one build.
@@ -43,13 +44,31 @@ pub(crate) fn lines(analysis: &Analysis, measure: Measure) -> Vec<Vec<Step<'_>>>
     let cells = analysis.runtime_cells().filter(|cell| analysis.commit_of(cell).is_some());
     let by_line = group_by(cells, |&cell| (cell.release(), build_of(cell)));
     let mut lines: Vec<Vec<Step>> = by_line.into_iter().map(|(_, cells)| steps_of(analysis, measure, &cells)).collect();
-    // Any commit can move a time by a little, through what no layout varies.
-    for step in lines.iter_mut().flatten().filter(|_| measure.stands_for_time()) {
-        let is_small = step.change.is_some_and(|change| change.value.is_within(DEFAULT_MARGIN));
-        step.verdict =
-            step.verdict.map(|verdict| if verdict.is_change() && is_small { Verdict::Unsure } else { verdict });
+    for steps in lines.iter_mut().filter(|_| measure.stands_for_time()) {
+        let comparisons = analysis.tests.len() * (steps.len() - 1);
+        steps.iter_mut().for_each(|step| judge(analysis, step, comparisons));
     }
     lines
+}
+
+/// A commit often changes one test of many, which hardly moves their mean. And any commit can move a time by a little, through
+/// what no layout varies. So it is marked if the mean has moved by over the margin, or one test surely has.
+fn judge<'a>(analysis: &'a Analysis, step: &mut Step<'a>, comparisons: usize) {
+    let moved = analysis.tests.iter().enumerate().filter_map(|(place, test)| {
+        let change =
+            step.cell.difference_on(step.before?, [(place, place)], Basis::OneRun)?.estimate_among(comparisons);
+        let is_sure = change.is_above(Ratio(1.0 + DEFAULT_MARGIN)) || change.is_below(Ratio(1.0 - DEFAULT_MARGIN));
+        is_sure.then_some((test.name.as_str(), change.value))
+    });
+    step.largest = moved.max_by_key(|(_, change)| change.distance_from_one());
+    let is_small = step.change.is_some_and(|change| change.value.is_within(DEFAULT_MARGIN));
+    step.verdict = step.verdict.map(|verdict| match step.largest {
+        _ if verdict.is_change() && !is_small => verdict,
+        Some((_, change)) if change > Ratio::ONE => Verdict::Slower,
+        Some(_) => Verdict::Faster,
+        None if verdict.is_change() => Verdict::Unsure,
+        None => verdict,
+    });
 }
 
 pub(super) fn table(analysis: &Analysis, measure: Measure) -> Table {
@@ -114,7 +133,11 @@ pub(crate) fn findings(analysis: &Analysis) -> Vec<String> {
         let named: Vec<String> = real
             .filter_map(|step| {
                 let Commit { label, subject, .. } = analysis.commit_of(step.cell)?;
-                Some(format!("{label} by {} (“{subject}”)", step.change?.value.as_change()))
+                let of_test = step
+                    .largest
+                    .map(|(test, change)| format!(", {test} by {}", change.as_change()))
+                    .unwrap_or_default();
+                Some(format!("{label} (“{subject}”: the mean by {}{of_test})", step.change?.value.as_change()))
             })
             .collect();
         let place = format!("On {}, in the build {}", steps[0].cell.release(), build_of(steps[0].cell));

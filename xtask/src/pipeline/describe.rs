@@ -10,6 +10,7 @@ use wasmgauge_harness::run::{self, Answers, Cell, Host, Manifest, Parameters};
 use super::now;
 use super::prepare::PreparedCells;
 use super::workload::{ReadySampler, Workload};
+use crate::measure::cell::ReadyCell;
 use crate::measure::sampler::{Placement, Sampler};
 use crate::measure::schedule;
 use crate::plan::PlannedRun;
@@ -75,7 +76,9 @@ pub fn answers_by_variant(
     let of_cell = |cell: &Cell| {
         let ready = prepared.ready.iter().find(|it| it.id == *cell.same_as.as_ref().unwrap_or(&cell.id))?;
         let mut answers = sampler.answers(&ready.id)?;
-        answers.extend(workload.selected_tests(ready).into_iter().filter(is_left_out).map(|test| (test, None)));
+        // A twin has the other's modules, but can have other tests besides those that are measured.
+        let own = ReadyCell { variant: cell.variant.clone(), ..ready.clone() };
+        answers.extend(workload.selected_tests(&own).into_iter().filter(is_left_out).map(|test| (test, None)));
         Some((cell.variant.clone(), answers))
     };
     prepared.cells.iter().filter(|cell| cell.is_runtime()).filter_map(of_cell).collect()

@@ -67,7 +67,10 @@ impl Repository {
         let is_ancestor = git(&self.root, None, &["merge-base", "--is-ancestor", &first.id, &last.id]).is_ok();
         ensure!(is_ancestor, "{} is no ancestor of {}: name the older commit first", first.short_id, last.short_id);
         let range = format!("{}..{}", first.id, last.id);
-        let later = self.log(&["--first-parent", "--ancestry-path", &format!("--max-count={most}"), &range])?;
+        let mut later = self.log(&["--first-parent", &format!("--max-count={most}"), &range])?;
+        // If `first` came in with a merge, the commits before that merge do not have it.
+        let descendants = git(&self.root, None, &["rev-list", "--ancestry-path", &range, "--"])?;
+        later.retain(|commit| descendants.contains(&commit.id));
         Ok([vec![first.clone()], later].concat())
     }
 

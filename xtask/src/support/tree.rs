@@ -34,7 +34,10 @@ pub fn is_ours(folder: &Path) -> bool {
 
 /// Cargo reads hidden folders, and a build script may link any file. But what Git, npm and Cargo keep is no source.
 fn is_source_of_crate(entry: &DirEntry) -> bool {
-    let is_product = || entry.path().join("CACHEDIR.TAG").is_file() || is_ours(entry.path());
+    let is_product = || {
+        ["CACHEDIR.TAG", ".rustc_info.json"].iter().any(|sign| entry.path().join(sign).is_file())
+            || is_ours(entry.path())
+    };
     let is_left_out = [".git", "node_modules"].iter().any(|name| entry.file_name() == *name)
         || (entry.file_type().is_dir() && is_product());
     entry.depth() == 0 || !is_left_out

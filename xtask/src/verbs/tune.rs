@@ -93,7 +93,17 @@ impl Search<'_> {
             }
             progress::say(&format!("trying {}: {} builds", stage.name, candidates.len()));
             let folder = self.resources.cache.scratch()?;
-            let run = self.measure(settings.clone(), &[front, candidates].concat(), Some(folder.path().join("run")))?;
+            let run = match self.measure(
+                settings.clone(),
+                &[&front[..], &candidates].concat(),
+                Some(folder.path().join("run")),
+            ) {
+                Err(error) if !front.is_empty() => {
+                    progress::warn(&format!("going on without {}: {error:#}", stage.name));
+                    continue;
+                }
+                run => run?,
+            };
             let analysis = analysis_of(&run)?;
             let standings = Standings::new(&analysis, &self.tuned.base);
             standings.dropped().iter().for_each(|sentence| progress::warn(sentence));

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use wasmgauge_harness::Analysis;
 
-use crate::build::wasm_opt;
+use crate::build::{cargo, wasm_opt};
 use crate::catalog::tuning::{Subject, wasm_opt_level};
 use crate::module::{Module, ValidModule};
 use crate::pipeline::Resources;
@@ -22,6 +22,8 @@ pub struct Tuned {
     pub base: String,
     /// A finished module, in the binary format.
     module: Option<Module>,
+    /// A crate's own. Cargo takes only one list of them, so the one to paste must have these too.
+    rustflags: Vec<String>,
 }
 
 impl Tuned {
@@ -54,7 +56,11 @@ impl Tuned {
         };
         let module =
             file.map(|path| read(path).with_context(|| format!("cannot use {}", path.display()))).transpose()?;
-        Ok(Self { subject, base: base.clone(), module })
+        let rustflags = match &planned.experiment {
+            Experiment::Cargo(planned) => cargo::own_rustflags(planned, cache)?,
+            _ => Vec::new(),
+        };
+        Ok(Self { subject, base: base.clone(), module, rustflags })
     }
 
     /// Makes `settings` select these variants.
@@ -102,10 +108,16 @@ impl Tuned {
                 let (profile, rustflags) = (build.profile(), build.rustflags());
                 let for_rustc = || {
                     format!(
-                        "# In .cargo/config.toml:\n[target.'cfg(target_family = \"wasm\")']\nrustflags = {rustflags:?}\n"
+                        "# In .cargo/config.toml:\n[target.'cfg(target_family = \"wasm\")']\nrustflags = {:?}\n",
+                        [&self.rustflags[..], &rustflags].concat()
                     )
                 };
-                let for_cargo = || format!("# In Cargo.toml:\n[profile.release]\n{}\n", profile.join("\n"));
+                let for_cargo = || {
+                    format!(
+                        "# In Cargo.toml, in the place of any such keys of this profile and of `bench`:\n[profile.release]\n{}\n",
+                        profile.join("\n")
+                    )
+                };
                 vec![(!profile.is_empty()).then(for_cargo), (!rustflags.is_empty()).then(for_rustc), command]
             }
             Subject::Suite => {

@@ -30,7 +30,9 @@ impl Place {
     }
 
     pub fn commit(&self, subject: &str) {
-        ["init -q", "add -A", &format!("commit -q -m '{subject}'")].iter().for_each(|line| drop(self.git(line)));
+        ["init -q", "add -A", &format!("commit -q --allow-empty -m '{subject}'")]
+            .iter()
+            .for_each(|line| drop(self.git(line)));
     }
 
     /// Measures the crate in `mine` on Wasmtime, into a new folder `run`.
@@ -72,6 +74,7 @@ fn a_workspace_runs_unchanged_and_only_the_routines_count() {
             group.bench_function("async", |b| b.to_async(async_executor::FuturesExecutor).iter(|| async { a::spin(1000) }));
             group.bench_with_input(BenchmarkId::new("x".repeat(400), 7), &1000, |b, &n| b.iter(|| a::spin(n)));
             group.finish();
+            c.bench_function("g/plain", |b| b.iter(|| a::spin(2000)));
             c.bench_function("folded", |b| b.iter(|| 1 + 1));
             c.bench_function("panics", |b| b.iter(|| assert!(a::spin(9) == 0, "wrong sum")));
             #[cfg(not(target_arch = "wasm32"))] c.bench_function("native only", |b| b.iter(|| a::spin(1)));"#,
@@ -101,6 +104,7 @@ fn a_workspace_runs_unchanged_and_only_the_routines_count() {
         assert!((count(test) / count("g/plain") - 1.0).abs() < 0.02, "{test}: {}", count(test));
     }
     assert!((count("old/3000") / count("g/plain") - 3.0).abs() < 0.06);
+    assert!(counts.out.contains("g/plain #2"));
     let tests = place.view("tests");
     assert!(number(&tests.row("runtime=wasmtime test=g/plain size=500 family=g"), "bytes_per_second") > 0.0);
     tests.reason("runtime=wasmtime test=folded", "Pass its input through `black_box`");
@@ -110,10 +114,15 @@ fn a_workspace_runs_unchanged_and_only_the_routines_count() {
 #[test]
 fn a_variant_is_the_build_that_its_lines_give() {
     let Some(place) = Place::with_rust() else { return };
-    place.write("mine/src/lib.rs", SPIN);
+    place.write("mine/src/lib.rs", "pub use inner::spin;");
+    place.write(
+        "mine/vendor/Cargo.toml",
+        "[package]\nname = 'inner'\nversion = '0.1.0'\nedition = '2021'\n[workspace]\n",
+    );
+    place.write("mine/vendor/src/lib.rs", SPIN);
     place.write("mine/benches/main.rs", bench_target(r#"c.bench_function("t", |b| b.iter(|| mine::spin(99)));"#));
     let module = |lines: &str, variant: &str| {
-        place.write("mine/Cargo.toml", format!("{MANIFEST}{lines}"));
+        place.write("mine/Cargo.toml", format!("{MANIFEST}[dependencies]\ninner.path = 'vendor'\n{lines}"));
         let built = place.run(&format!(
             "build --cargo mine --target wasm32-unknown-unknown --runtime wasmtime --layouts 1 --variant {variant}"
         ));
@@ -165,4 +174,15 @@ fn tune_finds_what_wasm_opt_takes_off_a_module() {
     let given = rows.iter().find(|row| row["settings"] == "as given").unwrap();
     assert!(5.0 * number(smallest, "size_brotli") < number(given, "size_brotli"), "{}", ran.out);
     ran.says("wasm-opt -O3 module.wasm -o module.wasm");
+}
+
+#[test]
+fn a_member_outside_its_workspace_is_never_written_to() {
+    let Some(place) = Place::with_rust() else { return };
+    let manifest = MANIFEST.replace("[dev", "workspace = '../mine'\n[dev");
+    place.write("mine/Cargo.toml", "[workspace]\nmembers = ['../member']\n");
+    place.write("member/Cargo.toml", &manifest);
+    place.write("member/benches/main.rs", bench_target("let _ = c;"));
+    place.on_crate("bench", "").exits(2);
+    assert_eq!(place.read("member/Cargo.toml"), manifest);
 }

@@ -13,7 +13,7 @@ fn a_history_of_a_crate_has_each_commits_work_and_skips_one_that_does_not_build(
         "mine/benches/main.rs",
         bench_target(r#"c.bench_function("t", |b| b.iter(|| mine::spin(mine::STEPS)));"#),
     );
-    for (steps, subject) in [("1000", "first"), ("?", "broken"), ("9000", "=heavier"), ("9000 ", "a space")] {
+    for (steps, subject) in [("1000", "first"), ("?", "broken"), ("9000", "=heavier"), ("9000", "nothing")] {
         with_steps(steps);
         place.commit(subject);
     }

@@ -17,6 +17,8 @@ const BETWEEN_FLAGS: &str = "\x1f";
 pub struct Cargo<'a> {
     pub folder: &'a Path,
     pub cache: &'a Cache,
+    /// What rustup is to use, if the folder does not tell it.
+    pub toolchain: Option<&'a str>,
 }
 
 /// What Cargo has printed, and if it failed, why.
@@ -50,11 +52,25 @@ impl Output {
     }
 }
 
-impl Cargo<'_> {
+impl<'a> Cargo<'a> {
+    /// In a folder of the user's own, where it may only be asked for what writes nothing there.
+    pub fn in_users(folder: &'a Path, cache: &'a Cache) -> Self {
+        Self { folder, cache, toolchain: None }
+    }
+
+    /// The toolchain that `rustup override` has set for the folder.
+    pub fn overriding_toolchain(self) -> Option<String> {
+        let active = self.read(&["rustup", "show", "active-toolchain"]).ok()?;
+        Some(active.split_whitespace().next()?.to_owned()).filter(|_| active.contains("directory override"))
+    }
+
     /// Runs `words`, with exactly these `rustflags` if there are any.
     pub fn run(self, words: &[impl AsRef<str>], rustflags: &[String]) -> Result<Output> {
         let words: Vec<String> = words.iter().map(|word| word.as_ref().to_owned()).collect();
         let mut command = duct::cmd(&words[0], &words[1..]).dir(self.folder).env("CARGO_TERM_COLOR", "never");
+        if let Some(toolchain) = self.toolchain {
+            command = command.env("RUSTUP_TOOLCHAIN", toolchain);
+        }
         if !rustflags.is_empty() {
             command = command.env(FLAGS, rustflags.join(BETWEEN_FLAGS));
         }

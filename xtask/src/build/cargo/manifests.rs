@@ -26,6 +26,21 @@ pub struct Purpose<'a> {
     pub supplies_getrandom: bool,
 }
 
+/// Makes the package in `folder` a workspace of its own, unless it is in one below `root`. The cache may itself lie inside a
+/// workspace, which Cargo would take it for a part of.
+pub fn stand_alone(folder: &Path, root: &Path) -> Result<()> {
+    let manifests = folder.ancestors().take_while(|it| it.starts_with(root)).map(|it| it.join("Cargo.toml"));
+    let read = |file: PathBuf| std::fs::read_to_string(file).ok()?.parse::<Table>().ok();
+    if manifests.filter_map(read).any(|manifest| manifest.contains_key("workspace")) {
+        return Ok(());
+    }
+    // The packages inside its folder were no members, and may be workspaces themselves.
+    let inner = std::fs::read_dir(folder)?.flatten().filter(|entry| entry.path().is_dir());
+    let names = Value::from(inner.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect::<Vec<_>>());
+    let own = folder.join("Cargo.toml");
+    Ok(std::fs::write(&own, format!("{}\n[workspace]\nexclude = {names}\n", std::fs::read_to_string(&own)?))?)
+}
+
 /// Writes every manifest of `workspace`. Our crate goes into `home`.
 pub fn write(workspace: &Workspace, purpose: &Purpose, home: &Path) -> Result<()> {
     let top = workspace.workspace_root.join("Cargo.toml");
@@ -39,9 +54,9 @@ pub fn write(workspace: &Workspace, purpose: &Purpose, home: &Path) -> Result<()
     }
     let mut manifest = of_top.map_or_else(|| anyhow::Ok(std::fs::read_to_string(&top)?.parse()?), Ok)?;
     // Other members need not even resolve. Those that the package depends on are members all the same.
-    let member = Path::new(".").join(purpose.package.folder().strip_prefix(&workspace.workspace_root)?);
+    let member = purpose.package.folder().strip_prefix(&workspace.workspace_root)?.to_string_lossy().into_owned();
     let members = table_in(&mut manifest, "workspace")?;
-    members.insert("members".into(), vec![member.to_string_lossy().into_owned()].into());
+    members.insert("members".into(), Vec::from_iter(Some(member).filter(|it| !it.is_empty())).into());
     members.remove("default-members");
     write_if_changed(&top, manifest.to_string().as_bytes()).map(drop)
 }

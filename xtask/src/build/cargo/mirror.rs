@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
+use super::command::Cargo;
 use crate::support::cache::Cache;
 use crate::support::digest;
 use crate::support::tree::Tree;
@@ -23,6 +24,8 @@ pub struct Mirror {
     pub root: PathBuf,
     /// Holds all that is made for the project, such as Cargo's target folder.
     pub home: PathBuf,
+    /// rustup knows an override by the folder's path, which the copy does not have.
+    toolchain: Option<String>,
     /// Keeps other runs of the project waiting.
     _turn: File,
 }
@@ -35,35 +38,42 @@ impl Mirror {
         let root = copy_of(original);
         fs::create_dir_all(&root)?;
         // Links to all that lies beside and above it keep its outside dependencies and its parents' settings in reach.
+        // A build script's Git must not find the user's repository, though.
         for above in original.ancestors().skip(1) {
             for entry in fs::read_dir(above).into_iter().flatten().flatten() {
                 let link = copy_of(&entry.path());
-                if link.symlink_metadata().is_err() {
+                if link.symlink_metadata().is_err() && entry.file_name() != ".git" {
                     std::os::unix::fs::symlink(entry.path(), link)?;
                 }
             }
         }
-        Ok(Self { original: original.to_owned(), root, home, _turn })
+        let toolchain = Cargo::in_users(original, cache).overriding_toolchain();
+        Ok(Self { original: original.to_owned(), root, home, toolchain, _turn })
+    }
+
+    /// Cargo in one of its folders.
+    pub fn cargo<'a>(&'a self, folder: &'a Path, cache: &'a Cache) -> Cargo<'a> {
+        Cargo { folder, cache, toolchain: self.toolchain.as_deref() }
     }
 
     /// Makes it hold the files of `tree` and no others. A lock file that `tree` lacks is the user's own, or else stays as Cargo
     /// last made it, so that all versions have the same dependencies.
     pub fn take(&self, tree: &Tree) -> Result<()> {
         let wanted: BTreeSet<&Path> = tree.paths().collect();
+        let locks: BTreeSet<PathBuf> =
+            wanted.iter().filter(|it| it.ends_with("Cargo.toml")).map(|it| it.with_file_name(LOCK_FILE)).collect();
         for entry in WalkDir::new(&self.root).min_depth(1).contents_first(true) {
             let entry = entry?;
             let name = entry.path().strip_prefix(&self.root)?;
             if entry.file_type().is_dir() {
                 // This succeeds only for one that is empty by now.
                 fs::remove_dir(entry.path()).ok();
-            } else if !wanted.contains(name) && entry.file_name() != LOCK_FILE {
+            } else if !wanted.contains(name) && !locks.contains(name) {
                 fs::remove_file(entry.path())?;
             }
         }
-        let beside_manifests =
-            wanted.iter().filter(|it| it.ends_with("Cargo.toml")).map(|it| it.with_file_name(LOCK_FILE));
-        for lock in beside_manifests.filter(|lock| !wanted.contains(&**lock) && self.original.join(lock).is_file()) {
-            self.copy(&self.original, &lock)?;
+        for lock in locks.iter().filter(|lock| !wanted.contains(lock.as_path()) && self.original.join(lock).is_file()) {
+            self.copy(&self.original, lock)?;
         }
         wanted.iter().try_for_each(|name| self.copy(&tree.root, name))
     }

@@ -10,11 +10,11 @@ mod mirror;
 mod project;
 mod workspace;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use wasmgauge_harness::run::LabelledVariant;
 use wasmgauge_harness::words::distinct;
 
@@ -27,6 +27,7 @@ use crate::plan::versions::{Skipped, Version};
 use crate::precompile::Mount;
 use crate::rewrite::outline::Outline;
 use crate::rewrite::{self, Entry};
+use crate::support::cache::Cache;
 use mirror::Mirror;
 use project::{Outcomes, Program, Project, Source};
 
@@ -71,6 +72,7 @@ struct BuiltVersion<'a> {
     source: Source,
     mirror: usize,
     variants: Vec<BuiltVariant<'a>>,
+    left_out: BTreeMap<String, String>,
 }
 
 struct CrateBuilder<'a> {
@@ -79,7 +81,6 @@ struct CrateBuilder<'a> {
     mirrors: Vec<Mirror>,
     /// The target that the first build chose. All others must have it too.
     target: Option<String>,
-    left_out: BTreeMap<String, String>,
 }
 
 impl BuiltVariant<'_> {
@@ -93,22 +94,32 @@ impl BuiltVariant<'_> {
 
 impl<'a> BuiltCrate<'a> {
     pub fn new(resources: Resources<'a>, planned: &'a PlannedCrate<'a>) -> Result<Self> {
-        let mut builder =
-            CrateBuilder { resources, planned, mirrors: Vec::new(), target: None, left_out: BTreeMap::new() };
+        let mut builder = CrateBuilder { resources, planned, mirrors: Vec::new(), target: None };
         let (mut skipped, mut versions) = (Skipped::default(), Vec::new());
         // The first version comes last, since it stays in the mirror for native to read.
         for version in planned.versions.iter().rev() {
             versions.extend(skipped.unless_broken(version, builder.webassembly(version))?);
         }
+        // A commit that breaks one bench target must not take that from all others.
+        let working: BTreeSet<String> =
+            versions.iter().flat_map(|it| it.variants[0].programs.keys().cloned()).collect();
+        for built in std::mem::take(&mut versions) {
+            let broken =
+                built.left_out.iter().find(|(name, _)| built.version.is_in_history() && working.contains(*name));
+            let verdict = broken.map_or(Ok(()), |(name, why)| Err(anyhow!("cannot use the bench {name}: {why}")));
+            versions.extend(skipped.unless_broken(built.version, verdict)?.map(|()| built));
+        }
         while let Some(mut first) = versions.pop() {
-            let Some((native, [name, version, rust])) = skipped.unless_broken(first.version, builder.native(&first))?
+            let Some((native, [name, version, rust])) =
+                skipped.unless_broken(first.version, builder.native(&mut first))?
             else {
                 continue;
             };
             first.variants.iter_mut().for_each(|variant| variant.own_files = None);
-            let variants =
-                first.variants.into_iter().chain(versions.into_iter().rev().flat_map(|it| it.variants)).collect();
-            let CrateBuilder { mirrors, target, left_out, .. } = builder;
+            versions.push(first);
+            let left_out = versions.iter().flat_map(|built| built.left_out.clone()).collect();
+            let variants = versions.into_iter().rev().flat_map(|built| built.variants).collect();
+            let CrateBuilder { mirrors, target, .. } = builder;
             let toolchain = format!("{rust} for {}", target.unwrap_or_default());
             return Ok(Self { name, version, toolchain, native, variants, left_out, skipped, _mirrors: mirrors });
         }
@@ -157,8 +168,7 @@ impl<'a> CrateBuilder<'a> {
             });
         }
         self.target = Some(target);
-        self.left_out.extend(left_out);
-        Ok(BuiltVersion { version, source, mirror, variants })
+        Ok(BuiltVersion { version, source, mirror, variants, left_out })
     }
 
     /// Checks a module's imports, and runs wasm-opt if `build` has that.
@@ -171,12 +181,18 @@ impl<'a> CrateBuilder<'a> {
     }
 
     /// The native programs, with the crate's name, its version and that of Rust.
-    fn native(&mut self, built: &BuiltVersion) -> Result<(Programs, [String; 3])> {
+    fn native(&self, built: &mut BuiltVersion) -> Result<(Programs, [String; 3])> {
         let project = self.open(built.version, &built.source, built.mirror)?;
         let ((name, version), rust) = (project.name_and_version()?, project.rust_version()?);
         let outcomes = project.native(|bench| built.variants[0].programs.contains_key(bench))?;
-        Ok((working(outcomes, &mut self.left_out)?, [name, version, rust]))
+        Ok((working(outcomes, &mut built.left_out)?, [name, version, rust]))
     }
+}
+
+/// The flags that a crate's own settings and the user's variables give to rustc, when it is built for WebAssembly.
+pub fn own_rustflags(planned: &PlannedCrate, cache: &Cache) -> Result<Vec<String>> {
+    let cargo = command::Cargo::in_users(Path::new(&planned.versions[0].place), cache);
+    cargo.rustflags(&cargo.target(planned.choices.target.as_deref())?, cache.scratch()?.path())
 }
 
 /// The programs that were built, of which there must be one. The others are noted in `left_out`.

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use wasmgauge_harness::unknown;
 use wasmgauge_harness::words::group_by;
 
 use super::command::{Cargo, Message};
 use super::manifests::{self, Purpose};
-use super::mirror::{LOCK_FILE, Mirror};
+use super::mirror::{LOCK_FILE, Mirror, write_if_changed};
 use super::workspace::{Bench, Package, Workspace};
 use crate::module::{self, Module, ValidModule};
 use crate::plan::cargo::{CrateBuild, TARGETS};
@@ -41,6 +41,8 @@ pub struct Project<'a> {
     label: &'a str,
     folder: PathBuf,
     workspace: Workspace,
+    /// The lock file as it came. Cargo takes out of it whatever one build does not need.
+    lock: Option<Vec<u8>>,
 }
 
 /// What one way of building has made of each bench target, by its name.
@@ -69,18 +71,15 @@ impl Source {
         ensure!(folder.join("Cargo.toml").is_file(), "the folder that --cargo names has no Cargo.toml");
         let (original, root) = match &version.revision {
             Some(revision) => (revision.repository.clone(), revision.tree.clone()),
-            None => Workspace::root_around(Cargo { folder, cache }).map(|root| (root.clone(), root))?,
+            None => Workspace::root_around(Cargo::in_users(folder, cache)).map(|root| (root.clone(), root))?,
         };
         let inner = folder.strip_prefix(&root).context("its workspace's top folder is not above it")?.to_owned();
         Ok(Self { original, tree: Tree::list_for_cargo(&root)?, inner })
     }
 
-    /// A digest of its files, other than those that only Cargo and rustc read.
+    /// A digest of the files that a bench could read. Even Rust's sources are among them, since parsers take those as input.
     pub fn digest_of_data(&self) -> Result<String> {
-        let is_code = |path: &Path| {
-            let is_cargos = ["Cargo.toml", LOCK_FILE].iter().any(|name| path.ends_with(name));
-            is_cargos || path.extension().is_some_and(|it| it == "rs") || path.iter().any(|part| part == ".cargo")
-        };
+        let is_code = |path: &Path| path.ends_with("Cargo.toml") || path.iter().any(|part| part == ".cargo");
         let of_file = |path: &Path| Ok(format!("{} {}", path.display(), digest::of_file(&self.tree.root.join(path))?));
         Ok(digest::of_parts(self.tree.paths().filter(|path| !is_code(path)).map(of_file).collect::<Result<Vec<_>>>()?))
     }
@@ -97,20 +96,22 @@ impl<'a> Project<'a> {
     ) -> Result<Self> {
         mirror.take(&source.tree).context(CannotMeasure)?;
         let folder: PathBuf = mirror.root.join(&source.inner).components().collect();
-        // The cache may itself lie inside a workspace, which a package that stands alone must not be taken for a part of.
-        let manifests =
-            folder.ancestors().take_while(|it| it.starts_with(&mirror.root)).map(|it| it.join("Cargo.toml"));
-        let read = |file: PathBuf| std::fs::read_to_string(file).ok()?.parse::<toml::Table>().ok();
-        if !manifests.filter_map(read).any(|manifest| manifest.contains_key("workspace")) {
-            let own = folder.join("Cargo.toml");
-            std::fs::write(&own, std::fs::read_to_string(&own)? + "\n[workspace]\n")?;
+        manifests::stand_alone(&folder, &mirror.root)?;
+        let workspace = Workspace::read(mirror.cargo(&folder, cache))?;
+        // A path that leaves the mirror leads through a link to the user's own files.
+        let is_outside =
+            |it: &&Package| !it.manifest_path.canonicalize().is_ok_and(|path| path.starts_with(&mirror.root));
+        if let Some(Package { name, .. }) = workspace.packages.iter().find(is_outside) {
+            bail!(
+                "its member {name} lies outside the workspace's folder: pass --rev . to build in a copy of the whole repository"
+            );
         }
-        let workspace = Workspace::read(Cargo { folder: &folder, cache })?;
-        Ok(Self { mirror, cache, choices, label, folder, workspace })
+        let lock = std::fs::read(workspace.workspace_root.join(LOCK_FILE)).ok();
+        Ok(Self { mirror, cache, choices, label, folder, workspace, lock })
     }
 
     fn cargo(&self) -> Cargo<'_> {
-        Cargo { folder: &self.folder, cache: self.cache }
+        self.mirror.cargo(&self.folder, self.cache)
     }
 
     fn benches(&self) -> Result<Vec<Bench<'_>>> {
@@ -186,12 +187,15 @@ impl<'a> Project<'a> {
 
     /// One build of some benches of one package, with only the development dependencies that `words` name.
     fn attempt(&self, benches: &[&Bench], words: Option<&BTreeSet<String>>, flavour: &Flavour) -> Result<Outcomes> {
-        let (package, cargo) = (benches[0].package, Cargo { folder: benches[0].package.folder(), cache: self.cache });
+        let (package, cargo) = (benches[0].package, self.mirror.cargo(benches[0].package.folder(), self.cache));
         let asked =
             self.choices.all_features().filter(|name| name.contains('/') || package.features.contains_key(*name));
         let features: Vec<&str> = asked.chain(benches[0].target.required_features.iter().map(String::as_str)).collect();
         let selection = [format!("--target={}", flavour.target), format!("--features={}", features.join(","))];
 
+        if let Some(lock) = &self.lock {
+            write_if_changed(&self.workspace.workspace_root.join(LOCK_FILE), lock)?;
+        }
         let mut purpose = Purpose { package, words, supplies_getrandom: false };
         manifests::write(&self.workspace, &purpose, &self.mirror.home)?;
         if flavour.target == TARGETS[1] {

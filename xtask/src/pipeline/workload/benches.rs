@@ -89,12 +89,18 @@ impl<'a> Benches<'a> {
     }
 
     /// Those of a program's selected tests that its counting `copy` has too. Benches can differ by target.
-    fn tests_in_module(&self, program: &str, copy: &CountingCopy, counter: &Counter) -> Result<Vec<SelectedTest>> {
+    fn tests_in_module(
+        &self,
+        variant: &str,
+        program: &str,
+        copy: &CountingCopy,
+        counter: &Counter,
+    ) -> Result<Vec<SelectedTest>> {
         let mut tests = self.tests_in(program);
         match counter.criterion_benches(copy)? {
             Ok(benches) => tests.retain(|test| benches.iter().any(|bench| bench.word == test.word)),
             Err(fault) => {
-                let why = format!("as WebAssembly, {fault}");
+                let why = format!("in {variant}, {fault}");
                 self.left_out.lock().expect("nothing panics under this lock").insert(program.to_owned(), why);
                 tests.clear();
             }
@@ -150,7 +156,7 @@ impl ModuleWorkload for Benches<'_> {
                 |purpose| Addition::new(&Outline::read(&bytes)?, Entry::Unchanged, &BTreeMap::new(), purpose);
             let mount = Some(Arc::new(variant.mount_for(program)));
             let copy = CountingCopy { mount, ..CountingCopy::new(&program.module, addition(Purpose::Counting)?) };
-            let tests = self.tests_in_module(name, &copy, counter).context(CannotMeasure)?;
+            let tests = self.tests_in_module(&variant.name, name, &copy, counter).context(CannotMeasure)?;
             if self.programs.contains(name) {
                 counts.extend(counter.tests(&copy, &tests).context(CannotMeasure)?.0);
                 modules.insert(name, addition(Purpose::Timing)?.apply(&program.module, builder.cache)?);

@@ -1,5 +1,7 @@
 //! The tests of a program that was built against `wasm-modules/criterion`.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use wasmgauge_harness::run::Test;
@@ -20,13 +22,12 @@ pub struct DescribedBench {
     unit: String,
 }
 
-/// The benches of a program, in their order. Of several with one name, only the first can be reached.
+/// The benches of a program, in their order.
 pub fn describe(launch: &Launch, limits: Limits) -> Result<Vec<DescribedBench>> {
     let printed = Connection::start(launch, limits)?.query("describe", "-", 0)?;
     let text = String::from_utf8_lossy(&printed);
     let fields: Vec<String> =
         text.split('\0').map(|field| field.replace(char::is_control, " ").trim().to_owned()).collect();
-    let mut words = std::collections::HashSet::new();
     let bench = |[word, name, group, size, unit]: [String; 5]| DescribedBench {
         word,
         name,
@@ -34,12 +35,12 @@ pub fn describe(launch: &Launch, limits: Limits) -> Result<Vec<DescribedBench>> 
         size: size.parse().ok(),
         unit,
     };
-    Ok(fields.as_chunks().0.iter().cloned().map(bench).filter(|it| words.insert(it.word.clone())).collect())
+    Ok(fields.as_chunks().0.iter().cloned().map(bench).collect())
 }
 
 /// The tests of some `programs`, each of which has a name. A test has criterion's name, after its program's if another has it too.
 pub fn tests_of(programs: &[(&str, Vec<DescribedBench>)]) -> Vec<SelectedTest> {
-    let mut uses = std::collections::HashMap::<&str, usize>::new();
+    let mut uses = HashMap::<&str, usize>::new();
     programs.iter().flat_map(|(_, benches)| benches).for_each(|bench| *uses.entry(&bench.name).or_default() += 1);
     let mut tests = Vec::new();
     for (program, (of_program, benches)) in programs.iter().enumerate() {
