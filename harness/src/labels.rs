@@ -42,14 +42,14 @@ impl Analysis {
 }
 
 impl CellResult {
-    /// The runtime and its version, with the mode unless that is the default.
+    /// The runtime and its version, with the mode unless that is the default and goes without saying.
     pub(crate) fn release(&self) -> String {
-        let Cell { id, role, runtime, version, mode, other_mode, .. } = &self.cell;
+        let Cell { id, role, runtime, version, mode, other_mode, has_back_ends, .. } = &self.cell;
         if self.is_control() {
             return format!("{runtime} ({id})");
         }
         let version = if version.is_empty() || *role == Role::Native { String::new() } else { format!(" {version}") };
-        let mode = if *other_mode { format!(" ({mode})") } else { String::new() };
+        let mode = if *other_mode || *has_back_ends { format!(" ({mode})") } else { String::new() };
         format!("{runtime}{version}{mode}")
     }
 

@@ -7,6 +7,7 @@ mod analysis;
 pub mod compare;
 pub mod conditions;
 mod labels;
+pub mod listing;
 mod measure;
 pub mod merge;
 mod note;

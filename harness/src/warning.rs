@@ -217,7 +217,7 @@ impl fmt::Display for Warning {
             ),
             Self::BeatsNative { test, slowdowns } => write!(
                 f,
-                "{test} runs faster than native in {}: check that both builds do the same work",
+                "{test} runs faster than native in {}: `explain --test {test} --runtime NAME` shows whether both builds do the same work",
                 list(slowdowns.iter().map(|(cell, slowdown)| format!("{cell} ({:.2})", slowdown.0)))
             ),
             Self::NeverSettled { releases, tests } => write!(

@@ -165,7 +165,10 @@ static void apply_one(struct engine_settings *settings, char group, char *name, 
         API(wasmtime_config_cranelift_flag_set, void, void *, const char *, const char *)(
             settings->config, name + strlen(cranelift), value == NULL ? "true" : value);
     } else if (!(group == 'C' && is(name, "cache") && !switch_of(name, value))) {
-        fail(STATUS_USAGE, "Error: Wasmtime's library has no setting -%c %s; its command line may", group, name);
+        fail(STATUS_USAGE,
+             "Error: Wasmtime's library has no setting -%c %s; its command line may. Get that with --sources archives, "
+             "or with `cargo install wasmtime-cli` and --runtime wasmtime=PATH",
+             group, name);
     }
 }
 

@@ -45,7 +45,7 @@ enum Verb {
     Report(verbs::report::Args),
     /// Say what got faster or slower, between two runs or within one
     Compare(verbs::compare::Args),
-    /// Show which functions make one test slower than native, or than in another cell
+    /// Show which functions, lines and instructions make one test slower than native, or than in another cell
     Explain(verbs::explain::Args),
     /// Turn other tools' results into a run
     Import(verbs::import::Args),

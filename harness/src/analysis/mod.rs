@@ -65,6 +65,8 @@ pub struct Analysis {
     pub(crate) tests: Vec<Test>,
     pub(crate) native: Option<CellResult>,
     cells: Vec<CellResult>,
+    /// The cells that outliers are set against, if they are more than the selected ones.
+    field: Option<Vec<CellResult>>,
 }
 
 /// A runtime's slowdown as the product of two factors.
@@ -100,7 +102,25 @@ impl Analysis {
         }
         cells.iter_mut().chain(&mut native).for_each(|cell| cell.slowdown = cell.slowdown_on(0..tests.len()));
         CellResult::drop_slowdowns_of_start_ups(&mut cells, manifest);
-        Ok(Self { manifest: manifest.clone(), selection: selection.clone(), tests, native: native.pop(), cells })
+        Ok(Self {
+            manifest: manifest.clone(),
+            selection: selection.clone(),
+            tests,
+            native: native.pop(),
+            cells,
+            field: None,
+        })
+    }
+
+    /// Sets outliers against every runtime of `run`, also those that the selection leaves out.
+    pub fn with_whole_field(self, run: &Run) -> Result<Self> {
+        let field = Self::new(run, &Selection { runtimes: Vec::new(), ..self.selection.clone() })?.cells;
+        Ok(Self { field: Some(field), ..self })
+    }
+
+    /// The cells that outliers are set against.
+    pub(crate) fn field(&self) -> impl Iterator<Item = &CellResult> {
+        self.field.as_ref().unwrap_or(&self.cells).iter().filter(|result| result.cell.is_runtime())
     }
 
     /// The selected cells, the control and the portable build, in the manifest's order. Native is not among them.

@@ -4,6 +4,7 @@ mod chart;
 mod controls;
 mod facts;
 mod findings;
+mod flame;
 mod grid;
 mod heat;
 mod of_comparison;
@@ -15,6 +16,7 @@ mod terms;
 use anyhow::Result;
 
 pub use chart::{Chart, charts, history_chart};
+pub use flame::flame_graph;
 
 use crate::analysis::Analysis;
 use crate::compare::Comparison;

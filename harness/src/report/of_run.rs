@@ -153,6 +153,8 @@ impl Sections<'_> {
         let mut grids = Vec::from_iter(self.part_of_cells("split", title, ["lacks", "loses"]));
         grids.extend(heat::by_family(self.analysis));
         grids.extend(heat::by_test(self.analysis));
+        let outliers = self.grid("outliers", View::Outliers).titled("Where each runtime trails the others most");
+        grids.extend((self.analysis.tests.len() > 1 && !outliers.rows.is_empty()).then_some(outliers));
         let answer = if grids.is_empty() { Vec::new() } else { findings::weak_spots(self.analysis) };
         Section { id: "where", question: "Where is it slow, and why?", answer, grids, ..Section::default() }
     }

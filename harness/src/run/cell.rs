@@ -26,6 +26,9 @@ pub struct Cell {
     pub year: Option<u16>,
     /// False for the runtime's default mode, which is the study's.
     pub other_mode: bool,
+    /// Whether its runtime has several compilers, so that its mode is named even if it is the default.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_back_ends: bool,
     /// Whether the mode interprets by design, so that a high slowdown is not suspect.
     pub interpreter: bool,
     /// Where the release came from.

@@ -5,6 +5,7 @@ mod columns;
 pub(crate) mod commits;
 pub(crate) mod history;
 mod measures;
+mod outliers;
 mod overheads;
 mod published;
 pub(crate) mod results;
@@ -31,6 +32,8 @@ pub enum View {
     Tests,
     /// Each cell's slowdown by family of tests
     Families,
+    /// The tests in which each runtime trails the others most
+    Outliers,
     /// Cold start, compile time, sizes, start-up and memory
     Costs,
     /// Every measure of each cell and test, in its own unit
@@ -59,6 +62,7 @@ impl Analysis {
         let table = match view {
             View::Tests => results::tests(self),
             View::Families => results::families(self),
+            View::Outliers => outliers::table(self),
             View::Costs => overheads::costs(self),
             View::Measures => measures::by_test(self, &[]),
             View::Warmup => overheads::warmup(self),
@@ -110,6 +114,7 @@ impl Analysis {
         match view {
             View::Costs => "What each cell costs besides the time of its tests.".to_owned(),
             View::Measures => "Each figure is in its own unit, and holds for this machine.".to_owned(),
+            View::Outliers => "A ratio of 2 means twice the time of the other runtimes.".to_owned(),
             View::Warmup => "How long tests ran before they were measured.".to_owned(),
             View::Versions => "Which release stands for each year.".to_owned(),
             View::Failures => "What failed or did not run, and why.".to_owned(),

@@ -16,6 +16,7 @@ mod legacy;
 mod measures;
 mod merging;
 mod page;
+mod profiles;
 mod sealing;
 mod simulation;
 mod statistics;

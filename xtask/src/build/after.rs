@@ -33,19 +33,21 @@ pub(super) fn apply(build: Build, linked: &Path) -> Result<PathBuf> {
     let entry =
         cache.slot_if(key_is_complete, "builds", &build.label(), &key.map(String::as_str))?.get_or_fill(|dir| {
             let _step = progress::step(&format!("running the commands of {}", build.changes.name));
-            // Only that copy has the list of features, which tools such as `wasm-opt` read.
-            strip(&module::named_copy(linked), &dir.join(FILE), Some("target_features"))?;
+            // Only that copy has the functions' names, and the list of features, which tools such as `wasm-opt` read.
+            strip(&module::named_copy(linked), &dir.join(FILE), &["target_features", "name"])?;
             let values = Values::default().path("module", &dir.join(FILE));
             for (words, program) in commands.iter().zip(&programs) {
                 let words = [vec![program.to_string_lossy().into_owned()], values.fill_words(&words[1..])].concat();
                 client::build_step(&words, root, std::env::vars_os(), cache)?;
             }
-            strip(&dir.join(FILE), &dir.join(FILE), None).context("its commands left no module")
+            std::fs::rename(dir.join(FILE), module::named_copy(&dir.join(FILE)))
+                .context("its commands left no module")?;
+            strip(&module::named_copy(&dir.join(FILE)), &dir.join(FILE), &[]).context("its commands left no module")
         });
     Ok(entry.with_context(failed)?.dir.join(FILE))
 }
 
 /// Leaves out each custom section but `kept`. Other variants have none, and sizes are to compare.
-fn strip(from: &Path, to: &Path, kept: Option<&str>) -> Result<()> {
+fn strip(from: &Path, to: &Path, kept: &[&str]) -> Result<()> {
     Ok(std::fs::write(to, module::without_custom_sections(&std::fs::read(from)?, kept)?.finish())?)
 }

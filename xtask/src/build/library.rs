@@ -33,7 +33,7 @@ impl Builder<'_> {
             let [own, of_driver] =
                 [&fixed, &assets::on_disk(self.cache, DRIVER)?].map(|it| format!("-I{}", it.display()));
             let guest = fixed.join("guest.c").display().to_string();
-            let words = ["-O2", "-s", "-mcpu=baseline", &own, &of_driver, &guest, "calls.c", "-o", "program"];
+            let words = ["-O2", "-g0", "-mcpu=baseline", &own, &of_driver, &guest, "calls.c", "-o", "program"];
             zig::compile_here(self, dir, &words).context(CannotMeasure)
         })?;
         Ok(Module { path: entry.dir.join("program"), ..library.clone() })

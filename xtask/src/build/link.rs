@@ -34,7 +34,7 @@ pub(super) fn options(build: Build) -> Words {
     if build.target.is_some() { [STACK.to_owned()].into_iter().chain(cap).collect() } else { Vec::new() }
 }
 
-/// Writes the whole suite to `output`, with its named copy if it has one. Returns the files that the compiler read.
+/// Writes the whole suite to `output`. Returns the files that the compiler read.
 pub(super) fn suite(build: Build, output: &Path) -> Result<Vec<PathBuf>> {
     let Build { builder, sources, .. } = build;
     let (zig, scratch) = (Zig::new(build)?, builder.cache.scratch()?);
@@ -72,13 +72,13 @@ pub(super) fn suite(build: Build, output: &Path) -> Result<Vec<PathBuf>> {
     let (objects, read) = compile(&zig, build, &units, &unnamed, work)?;
     let (files, flags) =
         ([objects, archives].concat(), [keys.link_flags.clone(), options(build), vec!["-lm".to_owned()]]);
-    let (flags, strip) = (flags.concat(), ["-s".to_owned()]);
-    zig.cc(has_cxx, &[&files[..], &flags, &strip, &["-o".to_owned(), text(output)]].concat())?;
-    if build.has_named_copy() {
-        zig.cc(has_cxx, &[&files[..], &flags, &["-o".to_owned(), text(module::named_copy(output))]].concat())?;
-    }
-    if build.target.is_none() {
-        relink::keep_parts(output, zig::compiler(has_cxx, build), &files, [&flags[..], &strip].concat())?;
+    // A program keeps its names and lines for `explain`, and a module has them in a copy beside it.
+    let (flags, linked) =
+        (flags.concat(), if build.target.is_some() { module::named_copy(output) } else { output.to_owned() });
+    zig.cc(has_cxx, &[&files[..], &flags, &["-o".to_owned(), text(&linked)]].concat())?;
+    match build.target {
+        Some(_) => std::fs::write(output, module::without_custom_sections(&std::fs::read(linked)?, &[])?.finish())?,
+        None => relink::keep_parts(output, zig::compiler(has_cxx, build), &files, flags)?,
     }
     Ok([read, outside_files].concat())
 }
@@ -152,7 +152,8 @@ fn compile(zig: &Zig, build: Build, units: &[Unit], common: &[String], work: &Pa
         .sort_by_cached_key(|(_, unit)| std::cmp::Reverse(root.join(&unit.file).metadata().map_or(0, |it| it.len())));
     let read = parallel::map(largest_first, |(number, Unit { flags, file })| {
         let ending =
-            [&text(file), "-c", "-o", &named(number, "o"), "-MD", "-MF", &named(number, "d")].map(String::from);
+            [&text(file), "-gline-tables-only", "-c", "-o", &named(number, "o"), "-MD", "-MF", &named(number, "d")]
+                .map(String::from);
         zig.cc(is_cxx(&text(file)), &[common, flags, &ending].concat())?;
         // Plain assembly includes nothing, and gets no such file.
         let rule = std::fs::read_to_string(named(number, "d")).unwrap_or_default();

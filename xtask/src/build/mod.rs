@@ -29,7 +29,7 @@ use sources::SuiteSources;
 
 const DRIVER: &str = "wasm-modules/driver";
 /// Part of every key. Raise it when the way of building changes, or when entries made before cannot be trusted.
-const RECIPE_VERSION: &str = "6";
+const RECIPE_VERSION: &str = "7";
 
 /// What a suite is built for: a variant, or with `None` this machine.
 pub type Target<'a> = Option<&'a Variant>;
@@ -39,8 +39,6 @@ pub struct Builder<'a> {
     pub cache: &'a Cache,
     pub zig: Tool,
     pub max_memory_mib: Option<u64>,
-    /// Whether to link a copy with the functions' names too. Zig builds its own libraries anew for that, in minutes.
-    pub keeps_names: bool,
 }
 
 /// One suite for one target.
@@ -94,11 +92,6 @@ impl Build<'_> {
         if self.target.is_some() { Module::open(path) } else { Module::native(path) }
     }
 
-    /// A variant's `after` commands start from that copy.
-    fn has_named_copy(&self) -> bool {
-        self.builder.keeps_names || !self.changes.after.is_empty()
-    }
-
     fn variant_name(&self) -> &str {
         let shipped = self.target.map_or("native", |variant| &variant.name);
         if self.changes.name.is_empty() { shipped } else { &self.changes.name }
@@ -113,10 +106,7 @@ impl Build<'_> {
     fn key(&self, inputs: &[String]) -> String {
         let options = zig::target_options(*self, zig::FOR_CC).concat();
         let cpu = if self.target.is_none() { &machine::CPU.id } else { "" };
-        let changes = format!(
-            "{:?}",
-            (&self.changes.flags, &self.changes.zig_build, &self.changes.portable, self.has_named_copy())
-        );
+        let changes = format!("{:?}", (&self.changes.flags, &self.changes.zig_build, &self.changes.portable));
         digest::of_parts([&self.builder.zig.digest, &options, cpu, &changes, &digest::of_parts(inputs), RECIPE_VERSION])
     }
 

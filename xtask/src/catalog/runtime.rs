@@ -63,6 +63,9 @@ pub type Words = Vec<String>;
 #[serde(deny_unknown_fields)]
 pub struct Runtime {
     pub name: String,
+    /// Whether it has several compilers, so that tables name even the default one.
+    #[serde(default)]
+    pub has_back_ends: bool,
     /// What a version outside the catalog must look like, if not `X.Y.Z`.
     version_pattern: Option<String>,
     /// The likely cause when a compiling mode runs as slowly as an interpreter.

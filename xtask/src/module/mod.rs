@@ -26,6 +26,8 @@ pub struct Module {
     pub features: Vec<String>,
     /// Whether `explain` profiles it. Its runtime must then tell which function each piece of machine code is.
     pub is_profiled: bool,
+    /// The module that this one is a rewritten copy of.
+    pub rewritten_from: Option<PathBuf>,
 }
 
 /// The bytes of a valid module or component.
@@ -45,12 +47,23 @@ impl Module {
     }
 
     pub fn native(path: &Path) -> Result<Self> {
-        Ok(Self { path: path.to_owned(), digest: digest::of_file(path)?, features: Vec::new(), is_profiled: false })
+        Ok(Self {
+            path: path.to_owned(),
+            digest: digest::of_file(path)?,
+            features: Vec::new(),
+            is_profiled: false,
+            rewritten_from: None,
+        })
     }
 
     /// The same code with the names of its functions, if those are to be had.
     pub fn with_names(&self) -> PathBuf {
         Some(named_copy(&self.path)).filter(|copy| copy.is_file()).unwrap_or_else(|| self.path.clone())
+    }
+
+    /// It as its compiler made it, which is what its DWARF describes.
+    pub fn as_built(&self) -> PathBuf {
+        self.rewritten_from.clone().unwrap_or_else(|| self.with_names())
     }
 }
 
@@ -59,12 +72,12 @@ pub fn named_copy(stripped: &Path) -> PathBuf {
     stripped.with_extension("with-names")
 }
 
-/// A copy of a module with no custom section but `kept`.
-pub fn without_custom_sections(bytes: &[u8], kept: Option<&str>) -> Result<wasm_encoder::Module> {
+/// A copy of a module with no custom section but those whose names start with one of `kept`.
+pub fn without_custom_sections(bytes: &[u8], kept: &[&str]) -> Result<wasm_encoder::Module> {
     let mut module = wasm_encoder::Module::new();
     for payload in Parser::new(0).parse_all(bytes) {
         let payload = payload?;
-        let is_dropped = matches!(&payload, Payload::CustomSection(section) if Some(section.name()) != kept);
+        let is_dropped = matches!(&payload, Payload::CustomSection(section) if !kept.iter().any(|it| section.name().starts_with(it)));
         if let Some((id, range)) = payload.as_section().filter(|_| !is_dropped) {
             let data = bytes.get(range.start as usize..range.end as usize).context("a section is cut short")?;
             module.section(&RawSection { id, data });
@@ -96,7 +109,13 @@ impl ValidModule {
                 slot.get_or_fill(|dir| Ok(std::fs::write(dir.join("module"), &self.bytes)?))?.dir.join("module")
             }
         };
-        Ok(Module { path, digest: self.digest.clone(), features: self.features.clone(), is_profiled: false })
+        Ok(Module {
+            path,
+            digest: self.digest.clone(),
+            features: self.features.clone(),
+            is_profiled: false,
+            rewritten_from: None,
+        })
     }
 
     pub fn is_component(&self) -> bool {

@@ -17,6 +17,7 @@ pub fn release(planned: &PlannedRelease, installed: Option<&InstalledRelease>, e
         version: installed.map_or(&planned.wanted.version, |installed| &installed.version).clone(),
         mode: planned.mode_name.clone(),
         other_mode: planned.mode_name != planned.runtime.modes[0].name,
+        has_back_ends: planned.runtime.has_back_ends,
         interpreter: planned.mode.interpreter,
         origin: installed.map(|installed| installed.origin.clone()).unwrap_or_default(),
         extras: planned.extras.words().iter().map(|word| scrub::for_run(word)).collect(),

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use wasmgauge_harness::listing::Listings;
 use wasmgauge_harness::profile::Gap;
 use wasmgauge_harness::run::{Cell, Role, Test};
 use wasmgauge_harness::unknown;
@@ -22,13 +23,16 @@ use crate::plan::PlannedRun;
 use crate::plan::experiment::Experiment;
 use crate::platform;
 use crate::precompile::Launch;
-use crate::profile::{self, ProfiledCell, names};
+use crate::profile::names::{self, NumberedModule};
+use crate::profile::{self, Function, ProfiledCell};
 use crate::support::fault::CannotMeasure;
 use crate::support::{parallel, progress};
 
 /// Where one test's time goes, and how to see it without wasmgauge.
 pub struct Explanation {
     pub gap: Gap,
+    /// Of the function that was asked for.
+    pub listings: Option<Listings>,
     pub module: String,
     pub command: String,
 }
@@ -39,13 +43,8 @@ struct Part<'a> {
     variants: Vec<CellVariant<'a>>,
     /// Where runtimes write their dumps, if the modules are to have names.
     dumps: Option<&'a Path>,
-    /// The names of each variant's functions, once it is built.
-    functions: Mutex<BTreeMap<String, Vec<String>>>,
-}
-
-/// One build then serves both parts.
-fn keeping_names<'a>(builder: &Builder<'a>) -> Builder<'a> {
-    Builder { keeps_names: true, ..builder.clone() }
+    /// Each variant's, once it is built.
+    modules: Mutex<BTreeMap<String, NumberedModule>>,
 }
 
 impl ModuleWorkload for Part<'_> {
@@ -54,17 +53,15 @@ impl ModuleWorkload for Part<'_> {
     }
 
     fn native(&self, builder: &Builder) -> Result<Vec<Module>> {
-        let with_names = |program: Module| Module { path: program.with_names(), ..program };
-        let programs = self.whole.native(&keeping_names(builder))?.into_iter();
-        Ok(programs.map(|it| if self.dumps.is_some() { with_names(it) } else { it }).collect())
+        self.whole.native(builder)
     }
 
     fn build(&self, builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build> {
-        let mut build = self.whole.build(&keeping_names(builder), variant, counter)?;
+        let mut build = self.whole.build(builder, variant, counter)?;
         for module in build.modules.iter_mut().filter(|_| self.dumps.is_some()) {
-            let functions;
-            (*module, functions) = names::numbered(module, builder.cache)?;
-            self.functions.lock().expect("nothing panics under this lock").insert(variant.name.to_owned(), functions);
+            let profiled = names::numbered(module, builder.cache)?;
+            module.clone_from(&profiled.numbered);
+            self.modules.lock().expect("nothing panics under this lock").insert(variant.name.to_owned(), profiled);
         }
         Ok(build)
     }
@@ -74,11 +71,7 @@ impl ModuleWorkload for Part<'_> {
     }
 
     fn portable(&self, builder: &Builder) -> Result<Option<Module>> {
-        let with_names = |program: Module| Module { path: program.with_names(), ..program };
-        Ok(self
-            .whole
-            .portable(&keeping_names(builder))?
-            .map(|it| if self.dumps.is_some() { with_names(it) } else { it }))
+        self.whole.portable(builder)
     }
 }
 
@@ -99,6 +92,7 @@ pub fn explain(
     planned: &PlannedRun,
     variants: &[String],
     test: Option<&str>,
+    function: Option<&Function>,
 ) -> Result<Explanation> {
     ensure!(!matches!(planned.experiment, Experiment::BenchmarkMode { .. }), "explain does not take --method upstream");
     if let Some(release) = planned.releases.iter().find(|it| !it.runtime.can_be_profiled(it.mode)) {
@@ -117,12 +111,12 @@ pub fn explain(
     let count = variants.len() * planned.releases.len();
     ensure!(count <= 2, "that selects {count} cells, and explain takes one or two: name a --runtime and a --variant");
 
-    let part = |dumps| Part { whole: &*whole, variants: variants.clone(), dumps, functions: Mutex::default() };
+    let part = |dumps| Part { whole: &*whole, variants: variants.clone(), dumps, modules: Mutex::default() };
     let (plain, named) = (part(None), part(Some(dumps.path())));
     let prepared = |part| prepare::prepare(resources, planned, part, Builds::Runnable, &Stopwatch::default());
     let (plain_cells, named_cells) = (prepared(&plain)?, prepared(&named)?);
-    let functions = named.functions.into_inner().expect("nothing panics under this lock");
-    let profiled = profiled_cells(&plain_cells, &named_cells, &functions).context(CannotMeasure)?;
+    let modules = named.modules.into_inner().expect("nothing panics under this lock");
+    let profiled = profiled_cells(&plain_cells, &named_cells, &modules).context(CannotMeasure)?;
 
     let sampler = plain.sampler(&plain_cells.ready, profile::BATCH, prepare::limits(resources, planned))?.sampler;
     let test = place_of(sampler.tests(), test)?;
@@ -132,12 +126,12 @@ pub fn explain(
     }
     let _step = progress::step(&format!("sampling {name}"));
     let core = super::cores_in_random_order()[0];
-    let take = || profile::take(&*sampler, test, &profiled, core, dumps.path());
-    let mut profiles = if platform::CAN_PIN { parallel::on(&[core], take) } else { take() }.context(CannotMeasure)?;
+    let take = || profile::take(&*sampler, test, &profiled, function, core, dumps.path());
+    let (gap, listings) =
+        if platform::CAN_PIN { parallel::on(&[core], take) } else { take() }.context(CannotMeasure)?;
 
-    let (head, last) = (profiles.pop().context("there is a cell")?, profiled[profiled.len() - 1].plain);
-    let gap = Gap::new(name, head, profiles.pop(), profiled[0].plain.role != Role::Runtime);
-    Ok(Explanation { gap, module: last.launches[0].module(), command: sampler.shell_command(last, test)? })
+    let last = profiled[profiled.len() - 1].plain;
+    Ok(Explanation { gap, listings, module: last.launches[0].module(), command: sampler.shell_command(last, test)? })
 }
 
 fn chosen_variants<'a>(workload: &'a dyn ModuleWorkload, names: &[String]) -> Result<Vec<CellVariant<'a>>> {
@@ -153,7 +147,7 @@ fn chosen_variants<'a>(workload: &'a dyn ModuleWorkload, names: &[String]) -> Re
 fn profiled_cells<'a>(
     plain: &'a PreparedCells,
     named: &'a PreparedCells,
-    functions: &'a BTreeMap<String, Vec<String>>,
+    modules: &'a BTreeMap<String, NumberedModule>,
 ) -> Result<Vec<ProfiledCell<'a>>> {
     let mut cells: Vec<&Cell> = plain.cells.iter().filter(|cell| cell.is_runtime()).collect();
     if cells.len() == 1 {
@@ -170,8 +164,8 @@ fn profiled_cells<'a>(
     };
     let to_profile = |cell: &Cell| {
         let (plain, named) = (ready(plain, &cell.id)?, ready(named, &cell.id)?);
-        let functions = functions.get(&cell.variant).filter(|_| cell.is_runtime()).map(Vec::as_slice);
-        Ok(ProfiledCell { label: cell.id.clone(), plain, named, functions })
+        let module = modules.get(&cell.variant).filter(|_| cell.is_runtime());
+        Ok(ProfiledCell { label: cell.id.clone(), plain, named, module })
     };
     cells.into_iter().map(to_profile).collect()
 }

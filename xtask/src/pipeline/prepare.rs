@@ -103,8 +103,7 @@ pub fn prepare<'a>(
     stopwatch: &Stopwatch,
 ) -> Result<PreparedCells<'a>> {
     let zig = stopwatch.time("fetch", || fetch_zig(resources))?;
-    let builder =
-        Builder { cache: resources.cache, zig, max_memory_mib: planned.sampling.max_memory_mib, keeps_names: false };
+    let builder = Builder { cache: resources.cache, zig, max_memory_mib: planned.sampling.max_memory_mib };
     let (variants, limits) = (workload.variants(), limits(resources, planned));
     let (installed, built_meanwhile) = parallel::beside(
         || stopwatch.time("fetch", || resources.fetcher.install_all(resources.catalog, &planned.releases)),

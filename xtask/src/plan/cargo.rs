@@ -24,6 +24,8 @@ pub struct PlannedCrate<'a> {
     pub tests: Vec<Pattern>,
     pub choices: CargoProject,
     pub stub_imports: bool,
+    /// Whether it is built with source lines, for `explain`. They would add to a cold start.
+    pub has_lines: bool,
 }
 
 /// One way of building a crate for WebAssembly.
@@ -56,7 +58,14 @@ impl<'a> PlannedCrate<'a> {
         let names = distinct(select.variant.iter().map(|name| name.rsplit('/').next().unwrap_or(name).trim()));
         let names = if names.is_empty() { vec![AS_IT_IS] } else { names };
         let builds = names.into_iter().map(|name| CrateBuild::named(catalog, name)).collect::<Result<_>>()?;
-        Ok(Self { versions, builds, tests: patterns(&select.test)?, choices: own.project.clone(), stub_imports })
+        Ok(Self {
+            versions,
+            builds,
+            tests: patterns(&select.test)?,
+            choices: own.project.clone(),
+            stub_imports,
+            has_lines: false,
+        })
     }
 }
 

@@ -64,8 +64,15 @@ impl Ending {
 /// What a [`CpuSampler`] has seen.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub enum Event {
-    Sample { pid: u32, address: u64 },
-    Mapped { pid: u32, mapping: Mapping },
+    /// The first address is where the process was, and the others are those that its calls return to, by frame pointers.
+    Sample {
+        pid: u32,
+        addresses: Vec<u64>,
+    },
+    Mapped {
+        pid: u32,
+        mapping: Mapping,
+    },
 }
 
 /// Memory that may be executed.

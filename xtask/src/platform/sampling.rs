@@ -12,8 +12,10 @@ use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 
 use super::{Event, Mapping};
 
-/// As much as any user may lock. It holds 20,000 samples.
+/// As much as any user may lock. It holds 900 samples of the deepest stack.
 const RING_BYTES: usize = 512 << 10;
+/// A deeper stack loses its outermost callers.
+const MOST_FRAMES: u16 = 64;
 
 /// Sees every process that the calling thread starts from now on, while that runs on one core.
 pub struct CpuSampler {
@@ -56,7 +58,9 @@ impl CpuSampler {
         let clock = open(core, |wanted| {
             wanted.config = perf::PERF_COUNT_SW_CPU_CLOCK.into();
             wanted.__bindgen_anon_1.sample_period = period.as_nanos() as u64;
-            wanted.sample_type = (perf::PERF_SAMPLE_IP | perf::PERF_SAMPLE_TID).into();
+            wanted.sample_type = (perf::PERF_SAMPLE_TID | perf::PERF_SAMPLE_CALLCHAIN).into();
+            wanted.sample_max_stack = MOST_FRAMES;
+            wanted.set_exclude_callchain_kernel(1);
             wanted.set_disabled(1);
         })?;
         let access = ProtFlags::READ | ProtFlags::WRITE;
@@ -100,7 +104,14 @@ fn read_record(record: &[u8]) -> Option<Event> {
     let short = |at: usize| record.get(at..)?.first_chunk().copied().map(u32::from_ne_bytes);
     let long = |at: usize| record.get(at..)?.first_chunk().copied().map(u64::from_ne_bytes);
     match short(0)? {
-        perf::PERF_RECORD_SAMPLE => Some(Event::Sample { address: long(8)?, pid: short(16)? }),
+        perf::PERF_RECORD_SAMPLE => {
+            // The highest numbers are marks, such as the one that says where the user's frames begin.
+            let frames = (0..long(16)? as usize).map_while(|frame| long(24 + 8 * frame));
+            Some(Event::Sample {
+                pid: short(8)?,
+                addresses: frames.filter(|&it| it < perf::PERF_CONTEXT_MAX).collect(),
+            })
+        }
         perf::PERF_RECORD_MMAP => {
             let file = OsStr::from_bytes(CStr::from_bytes_until_nul(record.get(40..)?).ok()?.to_bytes()).into();
             let mapping = Mapping { addresses: long(16)?..long(16)? + long(24)?, offset: long(32)?, file };

@@ -14,16 +14,25 @@ const LEAST_SHARE: f64 = 0.05;
 #[serde(deny_unknown_fields)]
 struct Cause {
     functions: String,
+    rivals: Option<String>,
     sentence: String,
 }
 
 /// The largest first. There are none unless the cell is slower than native.
 pub fn of(gap: &Gap) -> Result<Vec<String>> {
     let mut found = Vec::new();
-    for Cause { functions, sentence } in catalog::shipped_list("causes.toml")? {
-        let pattern = Regex::new(&functions).context("causes.toml has a pattern that is not valid")?;
-        let share: f64 =
-            gap.shares_of_slowness().filter(|(name, _)| pattern.is_match(name)).map(|(_, share)| share.0).sum();
+    for Cause { functions, rivals, sentence } in catalog::shipped_list("causes.toml")? {
+        let share_of = |pattern: &str| {
+            let pattern = Regex::new(pattern).context("causes.toml has a pattern that is not valid")?;
+            anyhow::Ok(
+                gap.shares_of_slowness()
+                    .filter(|(name, _)| pattern.is_match(name))
+                    .map(|(_, share)| share.0)
+                    .sum::<f64>(),
+            )
+        };
+        let with_rivals = rivals.map_or(functions.clone(), |rivals| format!("(?:{functions})|(?:{rivals})"));
+        let share = share_of(&functions)?.min(share_of(&with_rivals)?);
         found.extend((share >= LEAST_SHARE).then_some((share, sentence)));
     }
     found.sort_by(|a, b| b.0.total_cmp(&a.0));

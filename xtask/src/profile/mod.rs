@@ -1,7 +1,11 @@
 //! Finds where the time of one test goes, by function. Guests take turns on one core while its clock samples them.
 
+mod address_map;
 pub mod causes;
 mod code;
+mod disassembly;
+mod lines;
+mod listing;
 pub mod names;
 mod symbols;
 
@@ -10,8 +14,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use wasmgauge_harness::Nanos;
-use wasmgauge_harness::profile::Profile;
+use wasmgauge_harness::listing::Listings;
+use wasmgauge_harness::profile::{Gap, Profile};
+use wasmgauge_harness::run::Role;
+use wasmgauge_harness::{Nanos, unknown};
 
 use crate::measure::batch::per_iteration;
 use crate::measure::cell::ReadyCell;
@@ -19,6 +25,8 @@ use crate::measure::probe::ProbeLog;
 use crate::measure::sampler::{Guest, Sampler};
 use crate::platform::{CpuSampler, Event, Mapping};
 use crate::support::fault::Fault;
+use listing::Hit;
+use names::NumberedModule;
 use symbols::Namer;
 
 /// The length of a turn.
@@ -28,8 +36,8 @@ const TIME_EACH: Duration = Duration::from_secs(3);
 const LEAST_TURNS: u32 = 3;
 /// A sample can cost 15 µs in a virtual machine. This is no round number, so that it does not keep step with a test.
 const LEAST_PERIOD: Duration = Duration::from_micros(751);
-/// A turn may give about this many samples, which the kernel's buffer holds four times over.
-const SAMPLES_A_TURN: u32 = 5000;
+/// A turn may give about this many samples, which the kernel's buffer holds even with the deepest stacks.
+const SAMPLES_A_TURN: u32 = 800;
 
 /// The rows that stand for no function.
 const RUNTIME: &str = "(the runtime)";
@@ -42,9 +50,19 @@ pub struct ProfiledCell<'a> {
     pub label: String,
     pub plain: &'a ReadyCell,
     pub named: &'a ReadyCell,
-    /// The name of each function of its module, by index. Native has none.
-    pub functions: Option<&'a [String]>,
+    /// Native has none.
+    pub module: Option<&'a NumberedModule>,
 }
+
+/// Which function to list.
+pub enum Function {
+    /// By its name, or by a part of that which no other has.
+    Named(String),
+    MostChanged,
+}
+
+/// The number of samples by process, and by the addresses of their stack.
+type Counts = BTreeMap<(u32, Vec<u64>), u64>;
 
 /// What some turns of one guest came to.
 #[derive(Default)]
@@ -58,18 +76,18 @@ struct Side<'a> {
     guests: [Box<dyn Guest + 'a>; 2],
     plain: Turns,
     named: Turns,
-    /// Samples by process and address.
-    counts: BTreeMap<(u32, u64), u64>,
+    counts: Counts,
 }
 
-/// Profiles `cells` on `core`, to which the calling thread is pinned. Runtimes write their dumps of code to `dumps`.
-pub fn take(
+/// Profiles `cells`, of which the last is the head, on `core`, to which the calling thread is pinned. Runtimes write their dumps of code to `dumps`.
+pub fn take<'a>(
     sampler: &dyn Sampler,
     test: usize,
-    cells: &[ProfiledCell],
+    cells: &[ProfiledCell<'a>],
+    function: Option<&Function>,
     core: usize,
     dumps: &Path,
-) -> Result<Vec<Profile>> {
+) -> Result<(Gap, Option<Listings>)> {
     let longest =
         cells.iter().map(|it| sampler.expected_time(it.plain, test) / sampler.turns_per_round(test) as u32).max();
     let period = LEAST_PERIOD.max(longest.unwrap_or_default() / SAMPLES_A_TURN);
@@ -94,29 +112,42 @@ pub fn take(
         }
         turns += 1;
     }
-    let profile = |(profiled, side): (&ProfiledCell, &Side)| {
-        let mut namer = Namer::new(profiled.functions, &mappings, dumps);
-        let mut by_name: BTreeMap<String, Nanos> = BTreeMap::new();
-        for (&(pid, address), &count) in &side.counts {
-            let time = per_iteration(period * count as u32, side.named.iterations);
-            by_name.entry(namer.name(pid, address)).or_default().0 += time.0;
-        }
-        let unseen = side.named.each().0 - by_name.values().map(|time| time.0).sum::<f64>();
-        by_name.extend((unseen > 0.0).then(|| (KERNEL.to_owned(), Nanos(unseen))));
-        Profile::new(profiled.label.clone(), by_name, side.plain.each())
-    };
-    let profiles = cells.iter().zip(&sides).map(profile).collect();
+    let namer = |cell: &ProfiledCell<'a>| Namer::new(cell.module.map(|it| &it.functions[..]), &mappings, dumps);
+    let mut namers: Vec<Namer> = cells.iter().map(namer).collect();
+    let mut profiles: Vec<Profile> =
+        (0..cells.len()).map(|it| sides[it].profile(&cells[it], &mut namers[it], period)).collect();
+    let head = profiles.pop().context("there is a cell")?;
+    let gap = Gap::new(sampler.tests()[test].name.clone(), head, profiles.pop(), cells[0].plain.role != Role::Runtime);
+
+    let listings = function.map(|function| function.name_in(&gap)).transpose().map(|name| {
+        let function = name?;
+        let of_side = |it: usize| listing::of(&cells[it], sides[it].hits(&function, &mut namers[it], period));
+        Some(Listings { sides: (0..cells.len()).map(of_side).collect(), function })
+    });
     drop(sides);
     mappings.keys().for_each(|&pid| code::remove_perf_map(pid));
-    Ok(profiles)
+    Ok((gap, listings?))
 }
 
-fn sort_events(events: Vec<Event>, mappings: &mut HashMap<u32, Vec<Mapping>>, counts: &mut BTreeMap<(u32, u64), u64>) {
+impl Function {
+    fn name_in(&self, gap: &Gap) -> Result<String> {
+        let Self::Named(wanted) = self else { return gap.most_changed().context("there is no sample") };
+        let (all, part) = (gap.functions(), wanted.trim().to_lowercase());
+        let similar: Vec<&String> = all.iter().copied().filter(|name| name.to_lowercase().contains(&part)).collect();
+        match (similar.iter().find(|name| name.eq_ignore_ascii_case(&part)), &similar[..]) {
+            (Some(name), _) | (None, [name]) => Ok((*name).clone()),
+            (None, []) => Err(unknown("sampled function", wanted, all)),
+            (None, _) => Err(unknown("sampled function", wanted, similar)),
+        }
+    }
+}
+
+fn sort_events(events: Vec<Event>, mappings: &mut HashMap<u32, Vec<Mapping>>, counts: &mut Counts) {
     for event in events {
         match event {
             Event::Mapped { pid, mapping } => mappings.entry(pid).or_default().push(mapping),
-            Event::Sample { pid, address } if pid != std::process::id() => {
-                *counts.entry((pid, address)).or_default() += 1
+            Event::Sample { pid, addresses } if pid != std::process::id() && !addresses.is_empty() => {
+                *counts.entry((pid, addresses)).or_default() += 1
             }
             Event::Sample { .. } => {}
         }
@@ -136,6 +167,30 @@ impl<'a> Side<'a> {
         }
         let guests = [warm(profiled.plain)?, warm(profiled.named)?];
         Ok(Self { guests, plain: Turns::default(), named: Turns::default(), counts: BTreeMap::new() })
+    }
+
+    /// The time in an iteration of `count` samples, which came every `period`.
+    fn time_of(&self, count: u64, period: Duration) -> Nanos {
+        per_iteration(period * count as u32, self.named.iterations)
+    }
+
+    fn profile(&self, cell: &ProfiledCell, namer: &mut Namer, period: Duration) -> Profile {
+        let mut by_stack: BTreeMap<Vec<String>, Nanos> = BTreeMap::new();
+        for ((pid, addresses), &count) in &self.counts {
+            by_stack.entry(namer.stack(*pid, addresses)).or_default().0 += self.time_of(count, period).0;
+        }
+        let unseen = self.named.each().0 - by_stack.values().map(|time| time.0).sum::<f64>();
+        by_stack.extend((unseen > 0.0).then(|| (vec![KERNEL.to_owned()], Nanos(unseen))));
+        Profile::new(cell.label.clone(), by_stack, self.plain.each())
+    }
+
+    /// The samples that were taken in `function` itself.
+    fn hits(&self, function: &str, namer: &mut Namer, period: Duration) -> Vec<Hit> {
+        let hit = |((pid, addresses), &count): (&(u32, Vec<u64>), &u64)| {
+            let address = Some(addresses[0]).filter(|&address| namer.names(*pid, address)[0] == function)?;
+            Some(Hit { piece: namer.piece(*pid, address)?, address, time: self.time_of(count, period) })
+        };
+        self.counts.iter().filter_map(hit).collect()
     }
 }
 

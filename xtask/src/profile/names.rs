@@ -26,23 +26,39 @@ static MAIN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(wg_(main|entry)[0-9]+|__original_main|__main_argc_argv)$").expect("the pattern is a constant")
 });
 
-/// The same code with each function named by its index, and the true name of each.
-pub fn numbered(measured: &Module, cache: &Cache) -> Result<(Module, Vec<String>)> {
+/// A module as it is profiled.
+pub struct NumberedModule {
+    pub measured: Module,
+    /// The same code, with each function named by its index.
+    pub numbered: Module,
+    /// The true name of each.
+    pub functions: Vec<String>,
+}
+
+pub fn numbered(measured: &Module, cache: &Cache) -> Result<NumberedModule> {
     let (bytes, with_names) = (std::fs::read(&measured.path)?, std::fs::read(measured.with_names())?);
     let names = Outline::read(&with_names)?.function_names();
     let entry = cache.slot("builds", "numbered", &[&measured.digest]).get_or_fill(|dir| {
         let (mut map, mut section) = (NameMap::new(), NameSection::new());
         (0..names.len() as u32).for_each(|index| map.append(index, &format!("wgfn{index}q")));
         section.functions(&map);
-        let mut copy = module::without_custom_sections(&bytes, None)?;
+        let mut copy = module::without_custom_sections(&bytes, &[])?;
         copy.section(&section);
         Ok(std::fs::write(dir.join(FILE), copy.finish())?)
     })?;
     let name = |(index, name): (usize, Option<&str>)| name.map_or(format!("function {index}"), readable);
-    Ok((
-        Module { features: measured.features.clone(), is_profiled: true, ..Module::native(&entry.dir.join(FILE))? },
-        names.into_iter().enumerate().map(name).collect(),
-    ))
+    let numbered =
+        Module { features: measured.features.clone(), is_profiled: true, ..Module::native(&entry.dir.join(FILE))? };
+    Ok(NumberedModule {
+        measured: measured.clone(),
+        numbered,
+        functions: names.into_iter().enumerate().map(name).collect(),
+    })
+}
+
+/// Whether this stands for a function that has no name.
+pub fn is_nameless(name: &str) -> bool {
+    name.strip_prefix("function ").is_some_and(|index| index.parse::<u32>().is_ok())
 }
 
 /// The index in a runtime's name for a function of a numbered module.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
 
@@ -21,6 +21,26 @@ pub(super) struct Namer<'a> {
     dumps: &'a Path,
     made_code: HashMap<u32, Pieces>,
     files: HashMap<&'a Path, Option<Executable>>,
+    /// The names that have been found, by process and address.
+    known: HashMap<(u32, u64), Vec<String>>,
+}
+
+/// The machine code of one function in one process.
+#[derive(Clone)]
+pub(super) struct Piece {
+    pub pid: u32,
+    pub addresses: Range<u64>,
+    pub symbol: String,
+    /// The file that it was loaded from, if any, and its offset there.
+    pub in_file: Option<(PathBuf, u64)>,
+    /// The address that it was linked for, if it is a program's.
+    pub linked_at: u64,
+}
+
+impl Piece {
+    pub fn length(&self) -> u64 {
+        self.addresses.end - self.addresses.start
+    }
 }
 
 /// A program or a library.
@@ -35,31 +55,87 @@ struct Executable {
 
 impl<'a> Namer<'a> {
     pub fn new(functions: Option<&'a [String]>, mappings: &'a HashMap<u32, Vec<Mapping>>, dumps: &'a Path) -> Self {
-        Self { functions, mappings, dumps, made_code: HashMap::new(), files: HashMap::new() }
+        Self { functions, mappings, dumps, made_code: HashMap::new(), files: HashMap::new(), known: HashMap::new() }
     }
 
-    pub fn name(&mut self, pid: u32, address: u64) -> String {
+    /// The piece of code that `address` lies in, if it has a symbol.
+    pub fn piece(&mut self, pid: u32, address: u64) -> Option<Piece> {
+        let mapping = self.mapping(pid, address).filter(|it| it.file.is_file());
+        let in_file =
+            |start: u64| Some((mapping?.file.clone(), start.checked_sub(mapping?.addresses.start)? + mapping?.offset));
         let pieces = self.made_code.entry(pid).or_insert_with(|| code::of_process(pid, self.dumps));
-        let made = pieces.iter().rfind(|(range, _)| range.contains(&address)).map(|(_, symbol)| symbol.clone());
-        let mapping = self.mappings.get(&pid).and_then(|all| all.iter().rfind(|it| it.addresses.contains(&address)));
-        let symbol = match (made, mapping) {
-            (Some(symbol), _) => Some(symbol),
-            (None, Some(mapping)) if names::is_c_library(&mapping.file) => return C_LIBRARY.to_owned(),
-            (None, Some(mapping)) => {
-                let file = self.files.entry(&mapping.file).or_insert_with(|| Executable::read(&mapping.file));
-                let offset = address - mapping.addresses.start + mapping.offset;
-                // An address in the runtime's own program is the runtime's, with or without a symbol.
-                file.as_ref().and_then(|file| file.symbol_at(offset).or(self.functions.map(|_| String::new())))
-            }
-            (None, None) => None,
-        };
-        match (symbol, self.functions) {
-            (None, _) => NO_NAME.to_owned(),
-            (Some(symbol), None) => names::readable(&symbol),
-            (Some(symbol), Some(functions)) => {
-                names::index_in(&symbol).and_then(|index| functions.get(index)).map_or(RUNTIME, |name| name).to_owned()
-            }
+        if let Some((addresses, symbol)) = pieces.iter().rfind(|(range, _)| range.contains(&address)).cloned() {
+            return Some(Piece { pid, in_file: in_file(addresses.start), addresses, symbol, linked_at: 0 });
         }
+        let (file, linked) = self.file_at(pid, address)?;
+        let (range, symbol) = file.symbol_at(linked)?.clone();
+        let start = address.checked_sub(linked - range.start)?;
+        Some(Piece {
+            pid,
+            in_file: in_file(start),
+            addresses: start..start + (range.end - range.start),
+            symbol,
+            linked_at: range.start,
+        })
+    }
+
+    fn mapping(&self, pid: u32, address: u64) -> Option<&'a Mapping> {
+        self.mappings.get(&pid)?.iter().rfind(|it| it.addresses.contains(&address))
+    }
+
+    /// The program or library that holds `address`, and the address that this was linked for.
+    fn file_at(&mut self, pid: u32, address: u64) -> Option<(&Executable, u64)> {
+        let mapping = self.mapping(pid, address)?;
+        let file = self.files.entry(&mapping.file).or_insert_with(|| Executable::read(&mapping.file)).as_ref()?;
+        let offset = address - mapping.addresses.start + mapping.offset;
+        let (range, linked_at) = file.segments.iter().find(|(range, _)| range.contains(&offset))?;
+        Some((file, offset - range.start + linked_at))
+    }
+
+    /// The function at `address`, and then those that it is inlined in, if the module was translated to C.
+    pub fn names(&mut self, pid: u32, address: u64) -> Vec<String> {
+        if !self.known.contains_key(&(pid, address)) {
+            let names = self.find_names(pid, address);
+            self.known.insert((pid, address), names);
+        }
+        self.known[&(pid, address)].clone()
+    }
+
+    fn find_names(&mut self, pid: u32, address: u64) -> Vec<String> {
+        if self.mapping(pid, address).is_some_and(|mapping| names::is_c_library(&mapping.file)) {
+            return vec![C_LIBRARY.to_owned()];
+        }
+        let (piece, functions) = (self.piece(pid, address), self.functions);
+        let in_file = self.file_at(pid, address).map(|(file, linked)| file.frames_of_module(linked));
+        let is_in_file = in_file.is_some();
+        let symbols = in_file.filter(|frames| !frames.is_empty()).unwrap_or(Vec::from_iter(piece.map(|it| it.symbol)));
+        let name = |symbol: &String| match functions {
+            None => names::readable(symbol),
+            Some(functions) => {
+                names::index_in(symbol).and_then(|it| functions.get(it)).map_or(RUNTIME, |name| name).to_owned()
+            }
+        };
+        match symbols.is_empty() {
+            // An address in the runtime's own program is the runtime's, with or without a symbol.
+            true => vec![if is_in_file && functions.is_some() { RUNTIME } else { NO_NAME }.to_owned()],
+            false => symbols.iter().map(name).collect(),
+        }
+    }
+
+    /// The names for the `addresses` of a sample, from the outermost caller on. What has started the module is left out, and so
+    /// is what a broken chain of frames has led to.
+    pub fn stack(&mut self, pid: u32, addresses: &[u64]) -> Vec<String> {
+        // A caller's address is that after its call, which may be the first of another function.
+        let frames = addresses
+            .iter()
+            .enumerate()
+            .flat_map(|(depth, address)| self.names(pid, address.saturating_sub(depth.min(1) as u64)));
+        let mut stack: Vec<String> = frames.collect();
+        let is_function = |name: &String| ![RUNTIME, C_LIBRARY, NO_NAME].contains(&name.as_str());
+        let callers = stack.split_off(stack.len().min(1));
+        stack.extend(callers.into_iter().filter(is_function));
+        stack.reverse();
+        stack
     }
 }
 
@@ -82,20 +158,19 @@ impl Executable {
         Some(Self { segments: file.segments().map(segment).collect(), symbols, inlining })
     }
 
-    /// `offset` is from the start of the file.
-    fn symbol_at(&self, offset: u64) -> Option<String> {
-        let (range, linked_at) = self.segments.iter().find(|(range, _)| range.contains(&offset))?;
-        let address = offset - range.start + linked_at;
+    fn symbol_at(&self, address: u64) -> Option<&(Range<u64>, String)> {
         let before = &self.symbols[..self.symbols.partition_point(|(range, _)| range.start <= address)];
         // A function that is written in assembly often has no size.
-        let outer = before.last().filter(|(range, _)| range.is_empty() || range.contains(&address));
-        self.innermost_of_module(address).or(outer.map(|(_, name)| name.clone()))
+        before.last().filter(|(range, _)| range.is_empty() || range.contains(&address))
     }
 
-    fn innermost_of_module(&self, address: u64) -> Option<String> {
-        let mut frames = self.inlining.as_ref()?.find_frames(address).ok()?;
-        let mut symbols = std::iter::from_fn(|| frames.next().ok()?)
+    /// The module's functions that are at `address`, from the innermost on.
+    fn frames_of_module(&self, address: u64) -> Vec<String> {
+        let Some(mut frames) = self.inlining.as_ref().and_then(|it| it.find_frames(address).ok()) else {
+            return Vec::new();
+        };
+        let symbols = std::iter::from_fn(|| frames.next().ok()?)
             .filter_map(|it| Some(it.function?.raw_name().ok()?.into_owned()));
-        symbols.find(|symbol| names::index_in(symbol).is_some())
+        symbols.filter(|symbol| names::index_in(symbol).is_some()).collect()
     }
 }

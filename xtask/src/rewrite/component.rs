@@ -24,6 +24,7 @@ pub fn command(component: &ValidModule, cache: &Cache) -> Result<Module> {
         digest: component.digest.clone(),
         features: component.features.clone(),
         is_profiled: false,
+        rewritten_from: None,
     })
 }
 

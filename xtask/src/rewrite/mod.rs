@@ -136,7 +136,7 @@ impl Addition {
             let bytes = self.link_into(&Outline::read(&std::fs::read(&user.path)?)?)?;
             std::fs::write(dir.join(FILE), bytes).context("cannot write to the cache").context(CannotMeasure)
         })?;
-        Ok(Module { path: entry.dir.join(FILE), digest, ..user.clone() })
+        Ok(Module { path: entry.dir.join(FILE), digest, rewritten_from: Some(user.as_built()), ..user.clone() })
     }
 }
 

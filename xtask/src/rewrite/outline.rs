@@ -27,6 +27,8 @@ pub struct Outline<'a> {
     pub(super) start: Option<u32>,
     pub(super) elements: Option<ElementSectionReader<'a>>,
     pub(super) data_count: Option<u32>,
+    /// The position of the code section, from which DWARF counts.
+    pub start_of_code: u64,
     pub(super) bodies: Vec<FunctionBody<'a>>,
     pub(super) data: Option<DataSectionReader<'a>>,
     pub(super) custom: Vec<CustomSectionReader<'a>>,
@@ -87,6 +89,7 @@ impl<'a> Outline<'a> {
             Payload::StartSection { func, .. } => self.start = Some(func),
             Payload::ElementSection(section) => self.elements = Some(section),
             Payload::DataCountSection { count, .. } => self.data_count = Some(count),
+            Payload::CodeSectionStart { unchecked_range, .. } => self.start_of_code = unchecked_range.start,
             Payload::CodeSectionEntry(body) => self.bodies.push(body),
             Payload::DataSection(section) => self.data = Some(section),
             Payload::CustomSection(section) => self.custom.push(section),
@@ -150,6 +153,17 @@ impl<'a> Outline<'a> {
             .into_iter()
             .for_each(|(name, index)| names.get_mut(index as usize).into_iter().for_each(|it| *it = Some(name)));
         names
+    }
+
+    pub fn custom_section(&self, name: &str) -> Option<&'a [u8]> {
+        self.custom.iter().find(|section| section.name() == name).map(CustomSectionReader::data)
+    }
+
+    /// The position in the module of each instruction of a function.
+    pub fn positions_in(&self, function: usize) -> Result<Vec<u64>> {
+        let body = function.checked_sub(self.imported_functions.len()).and_then(|it| self.bodies.get(it));
+        let Some(body) = body else { return Ok(Vec::new()) };
+        body.get_operators_reader()?.into_iter_with_offsets().map(|it| Ok(it?.1)).collect()
     }
 
     /// Whether it imports the function `MODULE.NAME`.

@@ -4,13 +4,12 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use glob::Pattern;
-use wasmgauge_harness::run::{Run, Status, Test, Writer};
+use anyhow::{Context, Result, anyhow, ensure};
+use wasmgauge_harness::run::{Run, Status, Writer};
 use wasmgauge_harness::{Analysis, Estimate, Measure, Ratio, Selection, Spec, version_order};
 
 use super::release_range::{ReleaseRange, only_measure};
-use super::{Common, Outcome, explain, print};
+use super::{Common, Outcome, bug_report, print};
 use crate::measure::schedule::MOST_ROUNDS;
 use crate::pipeline::{self, Destination, Resources};
 use crate::plan::settings::Settings;
@@ -73,18 +72,21 @@ pub fn run(common: &Common, Args { name, good, bad, out, settings }: Args) -> Re
                 progress::warn(&format!("no source lists {asked}; using {found}"));
             }
         }
+        progress::say(&estimate(versions.len()));
         let (evidence, steps) = (out.map_or_else(|| pipeline::new_folder(&pipeline::now()), Ok)?, Cell::new(0));
         let last_step = || evidence.join(format!("step-{}", steps.get()));
-        let (mut finding, outcome) = search(range.name(), subject, &versions, |releases, effort| {
+        let (finding, outcome) = search(range.name(), subject, &versions, |releases, effort| {
             steps.set(steps.get() + 1);
             measure(resources, &range, releases, effort, steps.get(), &last_step())
         })?;
-        if matches!(outcome, Outcome::Done) && subject.stands_for_time() && !is_javascript {
-            let unnamed = |error| format!("No function is named, since {error:#}.");
-            finding += &(function_that_changed(resources, &range, &last_step()).unwrap_or_else(unnamed) + "\n");
-        }
+        print(&finding)?;
         progress::say(&format!("the run of each step is in {}", evidence.display()));
-        print(&finding).map(|()| outcome)
+        if matches!(outcome, Outcome::Done) {
+            let (verdict, explains) =
+                (finding.lines().next().unwrap_or_default(), subject.stands_for_time() && !is_javascript);
+            print(&bug_report::of(resources, &range, &last_step(), verdict, explains)?)?;
+        }
+        Ok(outcome)
     })
 }
 
@@ -124,26 +126,15 @@ fn measure(
     changes.with_context(|| format!("the releases have no {subject} to compare")).context(CannotMeasure).map(Ok)
 }
 
-/// Profiles the two releases of the run in `folder`, on the test that changed most in the direction of the whole.
-fn function_that_changed(resources: Resources, range: &ReleaseRange, folder: &Path) -> Result<String> {
-    let run = Run::open(folder)?;
-    let mut cells: Vec<_> = run.manifest.runtime_cells().collect();
-    cells.sort_by(|a, b| version_order(&a.version, &b.version));
-    let [old, new] = cells[..] else { bail!("the last step has more than two cells") };
-    let log_change = |test: &Test| {
-        let tests = vec![Pattern::new(&Pattern::escape(&test.name)).ok()?];
-        let analysis = Analysis::new(&run, &Selection { tests, ..Selection::default() }).ok()?;
-        let [old, new] = [old, new].map(|cell| analysis.cells().iter().find(|it| it.cell.id == cell.id));
-        Some((test.name.clone(), new?.change_from(old?)?.value.0.ln()))
-    };
-    let changes: Vec<(String, f64)> = run.manifest.tests.iter().filter_map(log_change).collect();
-    let direction = changes.iter().map(|(_, change)| change).sum::<f64>().signum();
-    let (test, _) =
-        changes.into_iter().max_by(|a, b| (direction * a.1).total_cmp(&(direction * b.1))).context("no test counts")?;
-
-    let mut settings = range.of(&[&old.version, &new.version]);
-    (settings.select.variant, settings.select.test) = (Vec::new(), Vec::new());
-    Ok(explain::explain(resources, settings, vec![new.variant.clone()], Some(test))?.gap.summary())
+/// Said before anything is fetched. The ends are measured twice, and each halving takes three releases.
+fn estimate(releases: usize) -> String {
+    let halvings = (releases - 1).next_power_of_two().ilog2() as usize;
+    let (steps, measured) = if halvings == 0 { (1, 2) } else { (halvings + 2, 3 * halvings + 4) };
+    format!(
+        "{releases} releases take {steps} steps. With a shipped suite and an empty cache, expect roughly {} min, and up to seven \
+         times that if the change is small; --test chooses less",
+        (measured * super::history::USUAL_SECONDS).div_ceil(60)
+    )
 }
 
 /// Halves the range, each time keeping the half that holds more of the change.

@@ -4,22 +4,29 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
+use wasmgauge_harness::listing::Listings;
 use wasmgauge_harness::run::{Cell, Manifest, Method};
-use wasmgauge_harness::{Format, Spec, parts};
+use wasmgauge_harness::{Format, Spec, parts, report};
 
 use super::{Common, Outcome, print, save, stored};
 use crate::pipeline::{self, Explanation, RUNS, Resources};
 use crate::plan::PlannedRun;
 use crate::plan::experiment::Experiment;
 use crate::plan::settings::Settings;
-use crate::profile::causes;
+use crate::profile::{Function, causes, names};
 use crate::support::progress;
+
+const KEEP_NAMES: &str =
+    "A row such as `function 8` is of a function with no name. Do not strip the module, and give wasm-opt `-g`.";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The run whose suite or modules, and whose flags, apply [default: the latest, unless --suite, --wasm, --cargo or --js is given]
     run: Option<PathBuf>,
-    /// Where to write the profile, as folded stacks for speedscope or a flame graph [default: a new file in ./runs]
+    /// Show this function by source line and by machine instruction; a part of its name will do
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Where to write the profile, as folded stacks for speedscope; FILE.svg gets its flame graph [default: a new file in ./runs]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// How to print the table
@@ -29,7 +36,7 @@ pub struct Args {
     settings: Settings,
 }
 
-pub fn run(common: &Common, Args { run, out, format, mut settings }: Args) -> Result<Outcome> {
+pub fn run(common: &Common, Args { run, function, out, format, mut settings }: Args) -> Result<Outcome> {
     ensure!(settings.select.test.len() <= 1, "explain takes one --test");
     ensure!(!settings.select.runtime.is_empty(), "name the runtime to explain with --runtime");
     let (variants, test) = (std::mem::take(&mut settings.select.variant), settings.select.test.pop());
@@ -43,20 +50,36 @@ pub fn run(common: &Common, Args { run, out, format, mut settings }: Args) -> Re
     let out =
         out.unwrap_or_else(|| Path::new(RUNS).join(format!("explain-{}.folded", pipeline::now().replace(':', ""))));
     if settings.own.js.is_some() {
+        ensure!(function.is_none(), "--function is for a module, and not for a JavaScript benchmark");
         (settings.select.variant, settings.select.test) =
             (variants, Vec::from_iter(test.map(|it| Pattern::escape(&it))));
         return explain_javascript(common, settings, &out, format);
     }
     let definitions = settings.select.definition.clone();
-    let Explanation { gap, module, command } =
-        common.with_resources(&definitions, |resources| explain(resources, settings, variants, test))?;
+    let Explanation { gap, listings, module, command } = common.with_resources(&definitions, |resources| {
+        explain(resources, settings, variants, test, function.map(Function::Named))
+    })?;
 
     save(&out, &gap.folded())?;
+    save(Path::new(&format!("{}.svg", out.display())), &report::flame_graph(&gap)?)?;
     progress::say(&format!("the module is {module}\nto run this test alone: {command}"));
     if format == Format::Csv {
         gap.warnings().iter().for_each(|warning| progress::warn(warning));
     }
-    print(&gap.table().with_notes(causes::of(&gap)?).render(format)).map(|()| Outcome::Done)
+    let tables = match &listings {
+        Some(listings) if matches!(format, Format::Csv | Format::Json) => {
+            listings.tables().into_iter().take(1).collect()
+        }
+        Some(listings) => listings.tables(),
+        None => {
+            let lacks_names = gap.functions().into_iter().any(|name| names::is_nameless(name));
+            vec![gap.table().with_notes(causes::of(&gap)?).with_notes(lacks_names.then(|| KEEP_NAMES.to_owned()))]
+        }
+    };
+    if format == Format::Csv {
+        listings.iter().flat_map(Listings::notes).for_each(|note| progress::say(&note));
+    }
+    print(&tables.iter().map(|table| table.render(format)).collect::<Vec<_>>().join("\n")).map(|()| Outcome::Done)
 }
 
 fn explain_javascript(common: &Common, settings: Settings, out: &Path, format: Format) -> Result<Outcome> {
@@ -76,16 +99,21 @@ pub fn explain(
     mut settings: Settings,
     mut variants: Vec<String>,
     test: Option<String>,
+    function: Option<Function>,
 ) -> Result<Explanation> {
     if settings.own.wasm.is_empty() {
         let test = test.as_deref().context("name the test to explain with --test")?;
         (settings.select.variant, settings.select.test) = (variants.clone(), vec![Pattern::escape(test)]);
     }
-    let planned = PlannedRun::new(resources.catalog, resources.cache, &super::newest::pinned(resources, settings)?)?;
+    let mut planned =
+        PlannedRun::new(resources.catalog, resources.cache, &super::newest::pinned(resources, settings)?)?;
+    if let Experiment::Cargo(project) = &mut planned.experiment {
+        project.has_lines = function.is_some();
+    }
     if variants.is_empty() && planned.releases.len() == 1 {
         variants = planned.experiment.rivals();
     }
-    pipeline::explain(resources, &planned, &variants, test.as_deref())
+    pipeline::explain(resources, &planned, &variants, test.as_deref(), function.as_ref())
 }
 
 /// `given` over the flags of a run, with each runtime in the release and mode that the run has of it.

@@ -14,7 +14,7 @@ use crate::plan::settings::Settings;
 use crate::support::progress;
 
 /// What one release of Wasmtime takes to fetch, precompile and measure on the quick tests, and in the cache.
-const USUAL_SECONDS: usize = 15;
+pub(super) const USUAL_SECONDS: usize = 15;
 const USUAL_MEGABYTES: usize = 75;
 
 #[derive(clap::Args)]

@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod bisect;
+mod bug_report;
 pub mod build;
 pub mod clean;
 pub mod compare;

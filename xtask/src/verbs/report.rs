@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
-    let analysis = args.filter.analyse(common, args.run.as_deref(), Format::Markdown)?;
+    let analysis = args.filter.analyse(common, args.run.as_deref(), Format::Markdown, true)?;
     if let Some(page) = &args.out {
         save_page(page, &report::html(&analysis, args.published)?)?;
     }

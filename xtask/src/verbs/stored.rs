@@ -79,10 +79,18 @@ impl Filter {
         Ok(selection)
     }
 
-    /// Analyses the run in `folder`, or the latest one, and prints its warnings.
-    pub fn analyse(&self, common: &Common, folder: Option<&Path>, format: Format) -> Result<Analysis> {
+    /// Analyses the run in `folder`, or the latest one, and prints its warnings. With `has_outliers`, it also analyses the
+    /// runtimes that --runtime leaves out, since they are the field.
+    pub fn analyse(
+        &self,
+        common: &Common,
+        folder: Option<&Path>,
+        format: Format,
+        has_outliers: bool,
+    ) -> Result<Analysis> {
         let run = Run::open(&folder.map_or_else(|| latest(common), |folder| Ok(folder.to_owned()))?)?;
-        analyse(&run, &self.selection(&run)?, format)
+        let analysis = analyse(&run, &self.selection(&run)?, format)?;
+        if has_outliers && !self.runtime.is_empty() { analysis.with_whole_field(&run) } else { Ok(analysis) }
     }
 }
 

@@ -66,7 +66,7 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
-    let analyse = |format| args.filter.analyse(common, args.run.as_deref(), format);
+    let analyse = |format| args.filter.analyse(common, args.run.as_deref(), format, args.view == View::Outliers);
     let for_tracker = match args.format {
         Form::Table(format) => {
             let table = analyse(format)?.table_of_measures(args.view, &args.measure, args.published)?;

@@ -12,6 +12,23 @@ WORK(culprit, (sizeof(long) == 4 ? 10 : 1) * steps, 3)
 __attribute__((visibility("default"))) unsigned both(void) { return large(steps) + (culprit(steps) == 7); }
 "#;
 
+/// `often` gives `step` three times the work that `seldom` does.
+const CALLERS: &str = r"static volatile unsigned sink;
+__attribute__((noinline)) static unsigned step(unsigned x, unsigned left) { for (; left > 0; left--) { x = x * x + 5; } return x; }
+__attribute__((noinline)) static void often(void) { sink = step(steps, 3 * steps / 2); }
+__attribute__((noinline)) static void seldom(void) { sink = step(steps + 1, steps / 2) + 2; }
+";
+
+/// Nine tenths of the work is in the lines 4 and 5, of which the first is inlined.
+const TWO_LOOPS: &str = r#"#include <stdio.h>
+static volatile unsigned steps = 20000 + MORE;
+__attribute__((noinline)) static unsigned two_loops(unsigned x);
+static inline unsigned square(unsigned x) { return x * x + 1; }
+static unsigned two_loops(unsigned x) { for (unsigned left = 9 * steps; left > 0; left--) { x = square(x); }
+    for (unsigned left = steps; left > 0; left--) { x = x * x + 3; } return x; }
+int main(void) { printf("%u\n", two_loops(steps)); }
+"#;
+
 fn with_suite(keys: &str) -> Place {
     let place = Place::new();
     place.write("s/suite.toml", format!("name = \"s\"\ntests = [\"*.c\"]\n{keys}"));
@@ -40,12 +57,25 @@ fn blames_the_culprit(ran: &Ran, base: &str) {
 #[test]
 fn the_function_that_is_slow_in_webassembly_only_comes_first() {
     let place = with_suite("");
+    place.write(
+        "s/work.c",
+        format!("{FUNCTIONS} {CALLERS} int main(void) {{ often(); seldom(); printf(\"%u\", both()); }}"),
+    );
     for runtime in obtainable().into_iter().filter(|name| !["wasmedge", "wazero"].contains(name)) {
         let Some(ran) = explain(&place, &format!("--suite s --test work --runtime {runtime} --out profile")) else {
             return;
         };
         blames_the_culprit(&ran, "native_nanos");
-        assert!(place.read("profile").contains("/lime1;culprit ") && place.read("profile").contains("native;large "));
+        let has_stack = |side: &str, function: &str| {
+            place.read("profile").lines().any(|stack| stack.contains(side) && stack.contains(function))
+        };
+        assert!(has_stack("/lime1;", ";culprit ") && has_stack("native;", ";large "));
+        assert!(place.read("profile.svg").contains(">culprit"));
+        if ["wasmtime", "wasmer", "node"].contains(&runtime) {
+            let callers = ran.row("function=step")["callers"].clone();
+            let share: f64 = callers.strip_prefix("often ").unwrap().split('%').next().unwrap().parse().unwrap();
+            assert!((60.0..90.0).contains(&share) && callers.contains(", seldom "), "{runtime}: {callers}");
+        }
         let command = ran.err.split("to run this test alone: ").nth(1).unwrap().lines().next().unwrap();
         Ran::of(place.program("sh").args(["-c", command])).exits(0).says("@wg time ");
     }
@@ -90,6 +120,25 @@ fn two_variants_are_set_against_each_other() {
     );
     let ran = explain(&place, "--suite s --test work --runtime wasmtime --variant even --variant odd");
     ran.iter().for_each(|ran| blames_the_culprit(ran, "base_nanos"));
+}
+
+#[test]
+fn a_function_is_shown_by_line_and_by_instruction_beside_another_side() {
+    let place = with_suite("flags = [\"-DMORE=0\"]\n[[variant]]\nname = \"twin\"\nflags = [\"-UMORE\", \"-DMORE=8\"]");
+    place.write("s/work.c", TWO_LOOPS);
+    let function = "--suite s --test work --runtime wasmtime --function two_l";
+    let Some(ran) = explain(&place, function) else { return };
+    for side in ["native", "wasmtime"] {
+        let rows: Vec<_> = ran.rows().into_iter().filter(|row| row["cell"].starts_with(side)).collect();
+        let of_lines = || rows.iter().filter(|row| row["kind"] == "line" && row["file"].ends_with("work.c"));
+        let share: f64 =
+            of_lines().filter(|row| ["4", "5"].contains(&&*row["line"])).map(|row| number(row, "share")).sum();
+        assert!((0.8..0.97).contains(&share), "{side}: {share} in {}", ran.out);
+        assert!(of_lines().any(|row| row["function"] == "square" && row["inlined_at"] == "work.c:5"), "{}", ran.out);
+        assert!(rows.iter().any(|row| row["instruction"].contains("mul ")), "{}", ran.out);
+    }
+    let twins = explain(&place, &format!("{function} --variant lime1 --variant twin")).unwrap();
+    twins.says("`two_loops` is the same code in");
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn bisect_finds_a_step_and_keeps_its_evidence() {
     place.write("slow.toml", definition);
     let ran =
         place.run("bisect wasmtime --good 45 --bad 46.0.1 --definition slow.toml --suite mixed --test sort --rounds 4");
-    ran.exits(0).says("wasmtime got slower in 46.0.");
+    ran.exits(0).says("wasmtime got slower in 46.0.").says("For a bug report:").says("- Machine: ");
     let steps: Vec<_> = glob::glob(&format!("{}/*/step-*", place.path("runs").display())).unwrap().flatten().collect();
     assert!(!steps.is_empty());
     for step in steps {

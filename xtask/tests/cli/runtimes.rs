@@ -44,9 +44,15 @@ fn every_obtainable_runtime_runs_the_mixed_suite_and_the_rest_say_why_not() {
     let place = Place::new();
     let ran = place.run("bench --preset latest --suite mixed --variant lime1+simd128 --rounds 1 --format csv").exits(0);
     for runtime in obtainable() {
-        ran.row(&format!("runtime={runtime} status=ok tests=5"));
+        let first = ran.rows().into_iter().find(|row| row["runtime"] == runtime).unwrap();
+        assert_eq!((&*first["status"], &*first["tests"]), ("ok", "5"), "{first:?}");
     }
-    ran.reason("runtime=wamr status=unavailable", "--runtime wamr@2.4.4=PATH");
+    assert!(
+        ran.rows().iter().all(|row| ["ok", "unavailable", "unsupported"].contains(&&*row["status"])),
+        "{}",
+        ran.out
+    );
+    ran.reason("runtime=wamr mode=aot status=unavailable", "--runtime wamr@2.4.4=PATH");
     assert!(ran.row("runtime=wasmtime version=46.0.1")["note"].starts_with("stands in for 46.0.0"));
 }
 

@@ -129,7 +129,7 @@ impl<'a> BuiltCrate<'a> {
 
 impl<'a> CrateBuilder<'a> {
     fn open<'p>(&'p self, version: &'p Version, source: &Source, mirror: usize) -> Result<Project<'p>> {
-        Project::open(&self.mirrors[mirror], source, &version.label, &self.planned.choices, self.resources.cache)
+        Project::open(&self.mirrors[mirror], source, &version.label, self.planned, self.resources.cache)
     }
 
     fn webassembly(&mut self, version: &'a Version) -> Result<BuiltVersion<'a>> {

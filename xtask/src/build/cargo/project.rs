@@ -12,7 +12,7 @@ use super::manifests::{self, Purpose};
 use super::mirror::{LOCK_FILE, Mirror, write_if_changed};
 use super::workspace::{Bench, Package, Workspace};
 use crate::module::{self, Module, ValidModule};
-use crate::plan::cargo::{CrateBuild, TARGETS};
+use crate::plan::cargo::{CrateBuild, PlannedCrate, TARGETS};
 use crate::plan::settings::CargoProject;
 use crate::plan::versions::Version;
 use crate::support::cache::Cache;
@@ -38,6 +38,7 @@ pub struct Project<'a> {
     mirror: &'a Mirror,
     cache: &'a Cache,
     choices: &'a CargoProject,
+    has_lines: bool,
     label: &'a str,
     folder: PathBuf,
     workspace: Workspace,
@@ -91,7 +92,7 @@ impl<'a> Project<'a> {
         mirror: &'a Mirror,
         source: &Source,
         label: &'a str,
-        choices: &'a CargoProject,
+        PlannedCrate { choices, has_lines, .. }: &'a PlannedCrate,
         cache: &'a Cache,
     ) -> Result<Self> {
         mirror.take(&source.tree).context(CannotMeasure)?;
@@ -107,7 +108,7 @@ impl<'a> Project<'a> {
             );
         }
         let lock = std::fs::read(workspace.workspace_root.join(LOCK_FILE)).ok();
-        Ok(Self { mirror, cache, choices, label, folder, workspace, lock })
+        Ok(Self { mirror, cache, choices, has_lines: *has_lines, label, folder, workspace, lock })
     }
 
     fn cargo(&self) -> Cargo<'_> {
@@ -209,7 +210,12 @@ impl<'a> Project<'a> {
         command.push(format!("--target-dir={}", self.mirror.home.join("target").display()));
         command.extend(benches.iter().map(|bench| format!("--bench={}", bench.target.name)));
         // The names of functions stay, for `explain`.
-        for line in flavour.profile.iter().chain(&["strip = 'debuginfo'"]) {
+        let for_explain = if self.has_lines {
+            &["strip = false", "debug = 'line-tables-only'"][..]
+        } else {
+            &["strip = 'debuginfo'"]
+        };
+        for line in flavour.profile.iter().chain(for_explain) {
             command.extend(["release", "bench"].map(|profile| format!("--config=profile.{profile}.{line}")));
         }
         let output = cargo.run(&command, &flavour.rustflags)?;
@@ -224,7 +230,7 @@ impl<'a> Project<'a> {
                 return Ok((bench.name(), Err(anyhow!("it does not build for {}: {why}", flavour.target))));
             };
             let (module, shipped) = match flavour.target.starts_with("wasm") {
-                true => (self.module(path, Some("name"))?, self.module(library.as_ref().unwrap_or(path), None)?),
+                true => (self.module(path, &["name", ".debug_"])?, self.module(library.as_ref().unwrap_or(path), &[])?),
                 false => self.native_copy(path).map(|copy| (copy.clone(), copy))?,
             };
             Ok((bench.name(), Ok(Program { module, folder: package.folder().to_owned(), shipped })))
@@ -233,7 +239,7 @@ impl<'a> Project<'a> {
     }
 
     /// A copy that outlasts Cargo's next build, with no custom section but `kept`.
-    fn module(&self, path: &Path, kept: Option<&str>) -> Result<Module> {
+    fn module(&self, path: &Path, kept: &[&str]) -> Result<Module> {
         ValidModule::new(module::without_custom_sections(&std::fs::read(path)?, kept)?.finish())?
             .as_file(None, self.cache)
     }

@@ -63,12 +63,7 @@ impl<'a> FetchedSuite<'a> {
     /// A history must know which commits build before it has cells. The cache keeps what is built here.
     fn tried_for_history(self, resources: Resources) -> Result<Self> {
         if self.planned.version.is_in_history() {
-            let builder = Builder {
-                cache: resources.cache,
-                zig: fetch_zig(resources)?,
-                max_memory_mib: None,
-                keeps_names: false,
-            };
+            let builder = Builder { cache: resources.cache, zig: fetch_zig(resources)?, max_memory_mib: None };
             builder.build(&self.sources, None)?;
             self.planned.variants.iter().try_for_each(|variant| self.build(resources, &builder, variant).map(drop))?;
         }
