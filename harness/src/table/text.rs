@@ -17,9 +17,9 @@ const ASIDE: &str = "largest test step";
 /// The columns that come first when a table is split.
 const OUTCOMES: [&str; 4] = ["change", "its interval", "verdict", "step"];
 /// The columns that are told in one sentence instead, in this order, if they say the same in every row.
-const FOLDABLE: [&str; 6] = ["status", "tests", "year", "core", "against", "variant"];
+const FOLDABLE: [&str; 8] = ["status", "tests", "year", "core", "against", "variant", "build", "runtime"];
 /// The columns that name a row, and so are repeated when a table is split.
-const NAMES: [&str; 5] = ["runtime", "variant", "test", "family", "function"];
+const NAMES: [&str; 8] = ["runtime", "variant", "build", "commit", "settings", "test", "family", "function"];
 
 /// A column in words.
 #[derive(Clone)]
@@ -80,10 +80,10 @@ impl Strip {
         self.name().ends_with("interval") || self.name().ends_with("published")
     }
 
-    /// An entry as lines of the strip's width. Variants break after their `+`.
+    /// An entry as lines of the strip's width. Variants break after their `+` or `,`.
     fn lines(&self, row: usize) -> Vec<String> {
         let after_joints = |word: &str| {
-            word.match_indices(['+', '/'])
+            word.match_indices(['+', '/', ','])
                 .map(|(place, _)| place + 1)
                 .filter(|&end| end > 1 && end < word.len())
                 .collect()

@@ -129,10 +129,10 @@ fn measure(
 /// Said before anything is fetched. The ends are measured twice, and each halving takes three releases.
 fn estimate(releases: usize) -> String {
     let halvings = (releases - 1).next_power_of_two().ilog2() as usize;
-    let (steps, measured) = if halvings == 0 { (1, 2) } else { (halvings + 2, 3 * halvings + 4) };
+    let measured = if halvings == 0 { 2 } else { 3 * halvings + 4 };
     format!(
-        "{releases} releases take {steps} steps. With a shipped suite and an empty cache, expect roughly {} min, and up to seven \
-         times that if the change is small; --test chooses less",
+        "searching {releases} releases. With a shipped suite and an empty cache, expect roughly {} min, and up to seven times \
+         that if the change is small; --test chooses less",
         (measured * super::history::USUAL_SECONDS).div_ceil(60)
     )
 }
