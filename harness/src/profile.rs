@@ -131,9 +131,9 @@ impl Gap {
         self.sides().flat_map(|side| side.by_function.keys()).collect()
     }
 
-    /// The function with the largest share of the gap.
+    /// The function with the largest share of the gap, if that is divided.
     pub fn most_changed(&self) -> Option<String> {
-        self.rows().into_iter().next().map(|row| row.function)
+        self.size().and(self.rows().into_iter().next()).map(|row| row.function)
     }
 
     fn unsorted_rows(&self) -> Vec<Row> {
@@ -160,8 +160,8 @@ impl Gap {
 
     /// One sentence that names the function with the largest share.
     pub fn summary(&self) -> String {
-        match (self.rows().first(), self.size()) {
-            (Some(row), Some(gap)) => format!(
+        match (self.rows().first(), self.size_or_words()) {
+            (Some(row), Ok(gap)) => format!(
                 "In {}, {:.0}% of the change is in `{}`, which went from {} to {}.",
                 self.test,
                 100.0 * (row.excess() / gap).0,
@@ -169,7 +169,7 @@ impl Gap {
                 in_words(row.base.unwrap_or_default()),
                 in_words(row.head.unwrap_or_default())
             ),
-            _ => format!("In {}, the change is too small to find in a function.", self.test),
+            (_, gap) => format!("The profile of {} names no function. {}", self.test, gap.err().unwrap_or_default()),
         }
     }
 

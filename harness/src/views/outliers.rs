@@ -41,7 +41,8 @@ fn by_cell(analysis: &Analysis) -> Vec<Vec<Outlier<'_>>> {
     let measured: Vec<_> = analysis.field().map(|cell| (cell, of_tests(cell))).collect();
     let mut all = Vec::new();
     for cell in analysis.runtime_cells().filter(|_| !analysis.has_baselines()) {
-        let own = of_tests(cell);
+        // Without native, the selection and the field may be divided by different cells. So its own figures are the field's too.
+        let Some((_, own)) = measured.iter().find(|(it, _)| it.cell.id == cell.cell.id) else { continue };
         let is_rival = |other: &CellResult| {
             other.cell.runtime != cell.cell.runtime && other.variant() == cell.variant() && !other.cell.interpreter
         };

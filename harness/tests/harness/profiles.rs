@@ -5,7 +5,7 @@ use wasmgauge_harness::profile::{Gap, Profile};
 use wasmgauge_harness::{Analysis, Format, Nanos, Selection, View, report};
 
 use crate::simulation::Simulation;
-use crate::{pick, records, samples_of};
+use crate::{lose, pick, records, samples_of};
 
 /// Each stack is its frames with `;` between them.
 fn profile(label: &str, stacks: &[(&str, f64)]) -> Profile {
@@ -51,7 +51,7 @@ fn with_no_gap_or_a_negative_one_there_are_times_and_no_shares() {
         assert!(gap.table().render(Format::Text).contains(words), "{words}");
         let rows = records(&gap.table());
         assert!(rows.iter().all(|row| row["excess"].is_empty()) && rows[2]["function"] == "small", "{rows:?}");
-        assert_eq!(gap.shares_of_slowness().count(), 0);
+        assert!(gap.shares_of_slowness().count() == 0 && gap.most_changed().is_none() && gap.summary().contains(words));
     }
 }
 
@@ -95,10 +95,15 @@ fn an_outlier_is_a_test_in_which_one_runtime_trails_and_not_one_in_which_all_do(
             };
         }
     }
-    let only_a = Selection { runtimes: vec!["a".parse().unwrap()], ..Selection::default() };
-    let analysis = Analysis::new(&run, &only_a).unwrap().with_whole_field(&run).unwrap();
-    let rows = records(&analysis.table(View::Outliers, false));
-    let ratios: Vec<f64> = rows.iter().map(|row| row["ratio"].parse().unwrap()).collect();
-    assert_eq!((rows.len(), &*rows[0]["test"], &*rows[0]["others"]), (8, "t5", "3"));
-    assert!((ratios[0] - 3.0).abs() < 0.1 && ratios[1..].iter().all(|it| (it - 1.0).abs() < 0.05), "{ratios:?}");
+    let mut without_native = run.clone();
+    without_native.manifest.cells.retain(|cell| cell.id != "native");
+    lose(&mut without_native, "native", |_| true);
+    for run in [run, without_native] {
+        let only_a = Selection { runtimes: vec!["a".parse().unwrap()], ..Selection::default() };
+        let analysis = Analysis::new(&run, &only_a).unwrap().with_whole_field(&run).unwrap();
+        let rows = records(&analysis.table(View::Outliers, false));
+        let ratios: Vec<f64> = rows.iter().map(|row| row["ratio"].parse().unwrap()).collect();
+        assert_eq!((rows.len(), &*rows[0]["test"], &*rows[0]["others"]), (8, "t5", "3"));
+        assert!((ratios[0] - 3.0).abs() < 0.1 && ratios[1..].iter().all(|it| (it - 1.0).abs() < 0.05), "{ratios:?}");
+    }
 }

@@ -29,12 +29,13 @@ pub(super) fn apply(build: Build, linked: &Path) -> Result<PathBuf> {
     let is_plain = |word: &String| !word.contains(' ') && reuse::named_by([word], root).is_empty();
     let key_is_complete =
         !programs.iter().any(is_script) && commands.iter().flat_map(|words| &words[1..]).all(is_plain);
-    let key = [&digest::of_file(linked)?, &format!("{commands:?}"), &reuse::digest_of_files(&programs)];
+    // Only that copy has the functions' names, and the list of features, which tools such as `wasm-opt` read.
+    let input = keeping(&module::named_copy(linked), &["target_features", "name"])?;
+    let key = [&digest::of_reader(&input[..])?, &format!("{commands:?}"), &reuse::digest_of_files(&programs)];
     let entry =
         cache.slot_if(key_is_complete, "builds", &build.label(), &key.map(String::as_str))?.get_or_fill(|dir| {
             let _step = progress::step(&format!("running the commands of {}", build.changes.name));
-            // Only that copy has the functions' names, and the list of features, which tools such as `wasm-opt` read.
-            strip(&module::named_copy(linked), &dir.join(FILE), &["target_features", "name"])?;
+            std::fs::write(dir.join(FILE), &input)?;
             let values = Values::default().path("module", &dir.join(FILE));
             for (words, program) in commands.iter().zip(&programs) {
                 let words = [vec![program.to_string_lossy().into_owned()], values.fill_words(&words[1..])].concat();
@@ -42,12 +43,13 @@ pub(super) fn apply(build: Build, linked: &Path) -> Result<PathBuf> {
             }
             std::fs::rename(dir.join(FILE), module::named_copy(&dir.join(FILE)))
                 .context("its commands left no module")?;
-            strip(&module::named_copy(&dir.join(FILE)), &dir.join(FILE), &[]).context("its commands left no module")
+            let stripped = keeping(&module::named_copy(&dir.join(FILE)), &[]).context("its commands left no module")?;
+            Ok(std::fs::write(dir.join(FILE), stripped)?)
         });
     Ok(entry.with_context(failed)?.dir.join(FILE))
 }
 
 /// Leaves out each custom section but `kept`. Other variants have none, and sizes are to compare.
-fn strip(from: &Path, to: &Path, kept: &[&str]) -> Result<()> {
-    Ok(std::fs::write(to, module::without_custom_sections(&std::fs::read(from)?, kept)?.finish())?)
+fn keeping(module: &Path, kept: &[&str]) -> Result<Vec<u8>> {
+    Ok(module::without_custom_sections(&std::fs::read(module)?, kept)?.finish())
 }

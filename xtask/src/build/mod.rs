@@ -89,7 +89,7 @@ impl Builder<'_> {
 impl Build<'_> {
     /// What it has made at `path`.
     fn open(&self, path: &Path) -> Result<Module> {
-        if self.target.is_some() { Module::open(path) } else { Module::native(path) }
+        if self.target.is_some() { Module::open(path) } else { Module::native_with_lines(path) }
     }
 
     fn variant_name(&self) -> &str {

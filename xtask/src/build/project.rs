@@ -106,7 +106,11 @@ fn write_tools(build: Build, dir: &Path, out: &Path) -> Result<Values> {
     let zig = build.builder.zig.path.to_string_lossy().into_owned();
     let through = ["/bin/sh".to_owned(), fixed.join("compile").to_string_lossy().into_owned(), zig.clone()];
     let compiler = |is_cxx| [&through[..], &zig::compiler(is_cxx, build)].concat();
-    let flags = [&[format!("-ffile-prefix-map={}=.", out.display())], &build.changes.flags[..]].concat();
+    let flags = [
+        &[format!("-ffile-prefix-map={}=.", out.display()), "-gline-tables-only".to_owned()],
+        &build.changes.flags[..],
+    ]
+    .concat();
     let tools = [
         ("cc", compiler(false), &flags[..]),
         ("cxx", compiler(true), &flags),

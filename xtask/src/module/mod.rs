@@ -5,6 +5,7 @@ mod features;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use object::{Object, ObjectSection, SectionKind};
 use wasm_encoder::RawSection;
 use wasmparser::{Parser, Payload};
 
@@ -54,6 +55,18 @@ impl Module {
             is_profiled: false,
             rewritten_from: None,
         })
+    }
+
+    /// A program whose debug information names the scratch folder of its build. So its digest is of what gets loaded, and no more.
+    pub fn native_with_lines(path: &Path) -> Result<Self> {
+        let bytes = std::fs::read(path)?;
+        let is_loaded = |it: &object::Section| it.address() != 0 && it.kind() != SectionKind::Note;
+        let digests = object::File::parse(&*bytes)?
+            .sections()
+            .filter(is_loaded)
+            .map(|it| digest::of_reader(it.data()?).map_err(anyhow::Error::from))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(Self { digest: digest::of_parts(digests), ..Self::native(path)? })
     }
 
     /// The same code with the names of its functions, if those are to be had.

@@ -1,5 +1,6 @@
 //! Turns the bytes of a function into instructions, for the processor that wasmgauge runs on.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::LazyLock;
 
@@ -16,9 +17,10 @@ static RELATIVE: LazyLock<Regex> = LazyLock::new(|| {
 static ADDRESS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\b0x[57][0-9a-f]{11}\b").expect("the pattern is a constant"));
 
-/// An instruction as its decoder shows it, and the offset that its distances are from.
+/// An instruction as its decoder shows it, the offset after it, and the one that its distances are from.
 struct Decoded {
     offset: u64,
+    end: u64,
     origin: u64,
     text: String,
 }
@@ -52,7 +54,7 @@ where
         let instruction = decoder.decode(&mut U8Reader::new(rest)).ok();
         let end = instruction.as_ref().map_or(offset + least, |it| offset + it.len());
         let text = instruction.map_or("(data)".to_owned(), |it| it.to_string());
-        all.push(Decoded { offset, origin: if counts_from_end { end } else { offset }, text });
+        all.push(Decoded { offset, end, origin: if counts_from_end { end } else { offset }, text });
         offset = end;
     }
     all
@@ -70,6 +72,13 @@ impl Decoded {
         }
     }
 
+    /// The offset that it may jump to.
+    fn jump(&self) -> Option<u64> {
+        let operand =
+            RELATIVE.captures(&self.text).filter(|it| it.name("jump").is_some() && self.constant().is_none())?;
+        Some(self.target(&operand))
+    }
+
     /// The offset of a constant that it loads. `lea` and `adr` only find a table of jumps, which lies amid the code.
     fn constant(&self) -> Option<u64> {
         let operand = RELATIVE.captures(&self.text)?;
@@ -79,14 +88,21 @@ impl Decoded {
 }
 
 fn in_words(mut all: Vec<Decoded>, length: u64) -> Vec<Instruction> {
-    // Compilers put a function's constants after its last instruction, and align them with zeros or traps.
-    let mut end = length;
-    for decoded in &all {
-        end = decoded.constant().filter(|&at| decoded.offset < at && at < end).unwrap_or(end);
-    }
+    // Compilers put most constants after a function's last instruction, and align them with zeros or traps. One that is jumped
+    // over lies amid the code, and ends nothing.
+    let constants: BTreeSet<u64> = all.iter().filter_map(|it| it.constant().filter(|&at| it.offset < at)).collect();
+    let mut reached = 0;
+    let is_past_the_code = |it: &&Decoded| {
+        let constant = constants.range(it.offset..it.end).next();
+        let is_past = constant.is_some_and(|&at| reached <= at);
+        reached = it.jump().filter(|&target| target < length).map_or(reached, |target| reached.max(target));
+        is_past
+    };
+    let end =
+        all.iter().find(is_past_the_code).and_then(|it| constants.range(it.offset..).next()).map_or(length, |&at| at);
     all.retain(|it| it.offset < end && !it.text.starts_with("nop"));
     let is_filling =
-        |it: &Decoded| ["int 0x3", "add byte [rax], al", "udf 0x0", "(data)"].contains(&&*it.text) || it.origin > end;
+        |it: &Decoded| ["int 0x3", "add byte [rax], al", "udf 0x0", "(data)"].contains(&&*it.text) || it.end > end;
     all.truncate(all.iter().rposition(|it| !is_filling(it)).map_or(0, |last| last + 1));
 
     let instruction = |decoded: &Decoded| {
@@ -125,6 +141,12 @@ mod tests {
         );
         assert_eq!(plain, ["andn rax, rbx, rcx", "call <outside>", "mov rax, qword [<outside>]", "jnz <0>", "ret"]);
         assert_eq!(plain, padded);
+    }
+
+    #[test]
+    fn a_constant_that_is_jumped_over_does_not_end_a_function() {
+        let code = masked(of_aarch64, "40000058 03000014 11111111 11111111 0000218a c0035fd6");
+        assert_eq!(code[code.len() - 2..], ["bic x0, x0, x1", "ret"]);
     }
 
     #[test]

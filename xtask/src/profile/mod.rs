@@ -119,7 +119,7 @@ pub fn take<'a>(
     let head = profiles.pop().context("there is a cell")?;
     let gap = Gap::new(sampler.tests()[test].name.clone(), head, profiles.pop(), cells[0].plain.role != Role::Runtime);
 
-    let listings = function.map(|function| function.name_in(&gap)).transpose().map(|name| {
+    let listings = function.map_or(Ok(None), |function| function.name_in(&gap)).map(|name| {
         let function = name?;
         let of_side = |it: usize| listing::of(&cells[it], sides[it].hits(&function, &mut namers[it], period));
         Some(Listings { sides: (0..cells.len()).map(of_side).collect(), function })
@@ -130,12 +130,15 @@ pub fn take<'a>(
 }
 
 impl Function {
-    fn name_in(&self, gap: &Gap) -> Result<String> {
-        let Self::Named(wanted) = self else { return gap.most_changed().context("there is no sample") };
-        let (all, part) = (gap.functions(), wanted.trim().to_lowercase());
+    /// A row that stands for many functions has no code of its own.
+    fn name_in(&self, gap: &Gap) -> Result<Option<String>> {
+        let is_function = |name: &String| ![RUNTIME, C_LIBRARY, NO_NAME, KERNEL].contains(&name.as_str());
+        let Self::Named(wanted) = self else { return Ok(gap.most_changed().filter(is_function)) };
+        let all: Vec<&String> = gap.functions().into_iter().filter(|name| is_function(name)).collect();
+        let part = wanted.trim().to_lowercase();
         let similar: Vec<&String> = all.iter().copied().filter(|name| name.to_lowercase().contains(&part)).collect();
         match (similar.iter().find(|name| name.eq_ignore_ascii_case(&part)), &similar[..]) {
-            (Some(name), _) | (None, [name]) => Ok((*name).clone()),
+            (Some(name), _) | (None, [name]) => Ok(Some((*name).clone())),
             (None, []) => Err(unknown("sampled function", wanted, all)),
             (None, _) => Err(unknown("sampled function", wanted, similar)),
         }
@@ -184,10 +187,11 @@ impl<'a> Side<'a> {
         Profile::new(cell.label.clone(), by_stack, self.plain.each())
     }
 
-    /// The samples that were taken in `function` itself.
+    /// The samples that were taken in the code of `function`, which holds what is inlined in it.
     fn hits(&self, function: &str, namer: &mut Namer, period: Duration) -> Vec<Hit> {
         let hit = |((pid, addresses), &count): (&(u32, Vec<u64>), &u64)| {
-            let address = Some(addresses[0]).filter(|&address| namer.names(*pid, address)[0] == function)?;
+            let address = Some(addresses[0])
+                .filter(|&address| namer.names(*pid, address).last().is_some_and(|it| it == function))?;
             Some(Hit { piece: namer.piece(*pid, address)?, address, time: self.time_of(count, period) })
         };
         self.counts.iter().filter_map(hit).collect()

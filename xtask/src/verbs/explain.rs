@@ -138,6 +138,10 @@ fn release_in_run(spec: &Spec, run: &Manifest) -> Result<Spec> {
     let is_meant =
         |cell: &&Cell| cell.runtime == spec.runtime && spec.mode.as_ref().is_none_or(|mode| *mode == cell.mode);
     let mut cells: Vec<&Cell> = run.cells.iter().filter(is_meant).collect();
+    // A runtime's name alone means its default mode, if the run has that.
+    if spec.mode.is_none() && cells.iter().any(|cell| !cell.other_mode) {
+        cells.retain(|cell| !cell.other_mode);
+    }
     cells.dedup_by_key(|cell| (&cell.version, &cell.mode));
     match cells[..] {
         [] => Ok(spec.clone()),

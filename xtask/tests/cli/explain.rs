@@ -142,6 +142,20 @@ fn a_function_is_shown_by_line_and_by_instruction_beside_another_side() {
 }
 
 #[test]
+fn source_lines_do_not_make_another_build_of_the_same_code() {
+    let place = with_suite("");
+    let digests = |run: &str| {
+        place.run(&format!("bench --suite s --runtime wasmtime --variant lime1 --rounds 1 --out {run}")).exits(0);
+        let manifest = place.read(&format!("{run}/manifest.json"));
+        Vec::from_iter(manifest.lines().filter(|line| line.contains("module_digest")).map(str::to_owned))
+    };
+    let first = digests("first");
+    place.write("s/work.c", format!("// Each line moves down.\n{}", place.read("s/work.c")));
+    assert!(first.len() >= 2);
+    assert_eq!(first, digests("second"));
+}
+
+#[test]
 fn a_known_cause_gets_its_sentence() {
     let place = Place::new();
     let ran = place.run("explain --suite libsodium --test scalarmult --runtime wasmtime --variant lime1");

@@ -21,6 +21,7 @@ use wasmgauge_harness::words::distinct;
 use super::wasm_opt;
 use crate::catalog::Variant;
 use crate::catalog::tuning::wasm_opt_level;
+use crate::module::{self, ValidModule};
 use crate::pipeline::Resources;
 use crate::plan::cargo::{CrateBuild, PlannedCrate};
 use crate::plan::versions::{Skipped, Version};
@@ -176,7 +177,9 @@ impl<'a> CrateBuilder<'a> {
         let bytes = std::fs::read(&program.module.path)?;
         stubs.extend(rewrite::stubs(&Outline::read(&bytes)?, Entry::Unchanged, self.planned.stub_imports)?);
         let Some(level) = wasm_opt_level(&build.settings) else { return Ok(program) };
-        let module = wasm_opt::apply(self.resources, &program.module, level, true)?;
+        // wasm-opt optimizes less where it has source lines to keep.
+        let named = ValidModule::new(module::without_custom_sections(&bytes, &["name"])?.finish())?;
+        let module = wasm_opt::apply(self.resources, &named.as_file(None, self.resources.cache)?, level, true)?;
         Ok(Program { module, shipped: wasm_opt::apply(self.resources, &program.shipped, level, false)?, ..program })
     }
 
