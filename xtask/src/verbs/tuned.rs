@@ -123,18 +123,37 @@ impl Tuned {
             Subject::Suite => {
                 let (base, settings) = catalog.tuning.split(variant, Subject::Suite)?;
                 let flags: Vec<&String> = settings.iter().flat_map(|setting| &setting.flags).collect();
-                let after =
-                    level.map(|level| format!("after = [{:?}]\n", wasm_opt::command_of_suite("wasm-opt", level)));
                 let start = match base.filter(|base| catalog.variant(base).is_err()) {
                     Some(own) => format!("# In suite.toml, add to the variant {own}:\n"),
-                    None => format!(
-                        "# In suite.toml:\n[[variants]]\nname = \"tuned\"\n{}",
-                        base.map(|it| format!("base = {it:?}\n")).unwrap_or_default()
-                    ),
+                    None => start_of_variant(base),
                 };
-                vec![Some(format!("{start}flags = {flags:?}\n{}", after.unwrap_or_default()))]
+                vec![Some(start + &keys_of_variant(&flags, level))]
             }
         };
         Ok(parts.into_iter().flatten().collect::<Vec<_>>().join("\n"))
+    }
+}
+
+fn start_of_variant(base: Option<&str>) -> String {
+    let base = base.map(|it| format!("base = {it:?}\n")).unwrap_or_default();
+    format!("# In suite.toml:\n[[variant]]\nname = \"tuned\"\n{base}")
+}
+
+fn keys_of_variant(flags: &[&String], wasm_opt_level: Option<&str>) -> String {
+    let after = wasm_opt_level.map(|level| format!("after = [{:?}]\n", wasm_opt::command_of_suite("wasm-opt", level)));
+    format!("flags = {flags:?}\n{}", after.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::suite::SuiteKeys;
+
+    #[test]
+    fn the_lines_for_a_suite_are_a_variant_of_it() {
+        let lines = start_of_variant(Some("lime1")) + &keys_of_variant(&[&"-Os".to_owned()], Some("-O3"));
+        let keys: SuiteKeys = toml::from_str(&format!("name = 's'\ntests = ['*.c']\n{lines}")).unwrap();
+        let variant = &keys.variants[0];
+        assert_eq!((&*variant.name, &*variant.flags[0], &*variant.after[0][1]), ("tuned", "-Os", "-O3"));
     }
 }
