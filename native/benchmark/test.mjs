@@ -139,17 +139,22 @@ export class Test {
   async #runOnNewInputs(loop, count, leastMillis) {
     await this.#ensureInputIsNew();
     const start = performance.now();
-    let timed = 0;
+    let total = 0;
+    const emptySpans = [];
     for (let left = count; left > 0; ) {
       const inputs = await this.#newInputs(Math.min(left, this.#inputsAtATime));
       const millis = await this.#time(loop, [...inputs, undefined], -1, inputs.length);
       // The clock is read so often here that its own cost would show. A span with no call in it measures that.
-      timed += millis - (await this.#time(loop, inputs, -1, 0));
+      emptySpans.push(await this.#time(loop, inputs, -1, 0));
+      total += millis;
       left -= inputs.length;
       if (inputs.length === this.#inputsAtATime && millis < leastMillis && (await this.#areInputsApart(loop))) {
         this.#inputsAtATime = Math.min(2 * inputs.length, MOST_INPUTS_AT_A_TIME);
       }
     }
+    // One interruption of an empty span can outlast all the calls, so the cost is the median of those spans.
+    const cost = Float64Array.from(emptySpans).sort()[(emptySpans.length - 1) >> 1] ?? 0;
+    const timed = Math.max(0, total - cost * emptySpans.length);
     return { timed, untimed: performance.now() - start - timed };
   }
 
