@@ -25,8 +25,9 @@ pub struct Nanos {
 fn span(work: impl FnOnce()) -> i64 {
     let start = system::now();
     work();
-    let end = system::now();
-    (end - start) as i64 - (system::now() - end) as i64
+    // An interruption of an empty span would come off the work's time, so the lesser of two counts.
+    let (end, second, third) = (system::now(), system::now(), system::now());
+    (end - start) as i64 - (second - end).min(third - second) as i64
 }
 
 #[inline(never)]

@@ -1,7 +1,8 @@
 //! A small program in a language other than C: counts primes with a sieve, and prints the result.
 const std = @import("std");
 
-const limit = 200_000;
+/// Enough work to outlast a start-up, since a command has no slowdown otherwise.
+const limit = 10_000_000;
 
 pub fn main(init: std.process.Init) !void {
     const composite = try init.gpa.alloc(bool, limit);
