@@ -25,5 +25,6 @@ jobs:
         with:
           fetch-depth: 2
       - run: rustup target add wasm32-wasip1
-      - run: cargo install --locked --git "${WASMGAUGE_REPOSITORY:?write its address into this workflow}" wasmgauge
+      # Without `+stable`, a rust-toolchain.toml of this repository would choose the compiler.
+      - run: cargo +stable install --locked --git "${WASMGAUGE_REPOSITORY:?write its address into this workflow}" wasmgauge
       - run: wasmgauge bench --cargo . --rev HEAD^1 --fail-over 5% --format markdown | tee -a "$GITHUB_STEP_SUMMARY"

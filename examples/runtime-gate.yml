@@ -31,7 +31,8 @@ jobs:
           for side in base head; do
             (cd "$side" && git submodule update --init && cargo build --release)
           done
-      - run: cargo install --locked --git "${WASMGAUGE_REPOSITORY:?write its address into this workflow}" wasmgauge
+      # Without `+stable`, a rust-toolchain.toml of this repository would choose the compiler.
+      - run: cargo +stable install --locked --git "${WASMGAUGE_REPOSITORY:?write its address into this workflow}" wasmgauge
       - run: >-
           wasmgauge bench --variant lime1
           --runtime wasmtime@base=base/target/release/wasmtime
