@@ -3,16 +3,23 @@
 use crate::analysis::{Analysis, Best, CellResult, Choice, Ranks, Verdict};
 use crate::measure::Measure;
 use crate::run::{Cell, Role};
-use crate::words::{count, distinct};
+use crate::words::{count, distinct, list};
 
 impl Analysis {
     /// What a slowdown of 1 means.
-    pub(crate) fn reference(&self) -> &str {
-        match distinct(self.runtime_cells().filter_map(|it| Some(&it.baseline.as_ref()?.variant)))[..] {
-            [baseline] => baseline,
-            _ if self.has_baselines() => "the baseline",
-            _ if self.lacks_native() => "the fastest cell",
-            _ => "native",
+    pub(crate) fn reference(&self) -> String {
+        if self.has_baselines() {
+            return match distinct(self.runtime_cells().filter_map(|it| Some(&it.baseline.as_ref()?.variant)))[..] {
+                [baseline] => baseline.clone(),
+                _ => "the baseline".to_owned(),
+            };
+        }
+        let is_one = |of: fn(&CellResult) -> String| distinct(self.runtime_cells().map(of)).len() == 1;
+        match self.fastest_as_reference() {
+            None if self.native.is_some() => "native".to_owned(),
+            _ if is_one(|it| it.variant().to_owned()) => "the fastest runtime".to_owned(),
+            _ if is_one(CellResult::release) => "the fastest build".to_owned(),
+            _ => "the fastest runtime and build".to_owned(),
         }
     }
 
@@ -24,11 +31,28 @@ impl Analysis {
 
     /// The suite and how much of it was measured, as in `libsodium 1.0.22, 78 of 93 tests`.
     pub(crate) fn workload(&self) -> String {
+        format!("{}, {}", self.subject(), self.extent())
+    }
+
+    /// The suite and its version, or the user's modules.
+    pub(crate) fn subject(&self) -> String {
         let suite = &self.manifest.suite;
-        let name = format!("{} {}", suite.name, suite.version);
+        self.modules_of_several_names()
+            .map_or_else(|| format!("{} {}", suite.name, suite.version).trim().to_owned(), list)
+    }
+
+    /// A run of a user's modules has the name of the first. If the others have names of their own, these are all of them.
+    pub(crate) fn modules_of_several_names(&self) -> Option<Vec<&str>> {
+        let cells = self.manifest.runtime_cells();
+        let names = distinct(cells.map(|cell| cell.labelled.as_ref().map_or(&*cell.variant, |it| &it.build)));
+        (names.len() > 1 && names[0] == self.manifest.suite.name).then_some(names)
+    }
+
+    /// How much of the suite was measured, as in `78 of 93 tests`.
+    pub(crate) fn extent(&self) -> String {
         let part = if self.is_subset() { format!("{} of ", self.tests.len()) } else { String::new() };
         let state = if self.manifest.finished { "" } else { ", unfinished" };
-        format!("{}, {part}{}{state}", name.trim(), count(self.total_tests(), "test"))
+        format!("{part}{}{state}", count(self.total_tests(), "test"))
     }
 
     fn total_tests(&self) -> usize {

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::words::thousands;
+
 /// Declares a number that can be sorted, and converted for the functions in [`crate::stats`].
 macro_rules! quantity {
     ($(#[$description:meta])* $name:ident) => {
@@ -78,9 +80,13 @@ impl Ratio {
         (self.0 - 1.0).abs() <= fraction
     }
 
-    /// As a change, such as `+4.2%`.
+    /// As a change, such as `+4.2%`. A percentage would hide the size of a large one, which is a factor: `×25` or `÷3,500`.
     pub fn as_change(self) -> String {
-        format!("{:+.1}%", (self.0 - 1.0) * 100.0)
+        let sign = if self > Self::ONE { '×' } else { '÷' };
+        match self.distance_from_one().0 {
+            factor @ 20.0..1e15 => format!("{sign}{}", thousands(factor.round() as u64)),
+            _ => format!("{:+.1}%", (self.0 - 1.0) * 100.0),
+        }
     }
 }
 

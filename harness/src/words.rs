@@ -6,15 +6,20 @@ use std::fmt::Display;
 const LISTED: usize = 4;
 
 /// `1 test`, `2 tests`.
-pub(crate) fn count(number: usize, noun: &str) -> String {
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// `a, b and c`, or `a, b, c, d and 9 more`.
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    list_up_to(LISTED, items)
+}
+
+/// The same with `most` names before the rest are counted.
+pub fn list_up_to(most: usize, items: impl IntoIterator<Item = impl Display>) -> String {
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.len() > LISTED + 1 {
-        let rest = items.split_off(LISTED);
+    if items.len() > most + 1 {
+        let rest = items.split_off(most);
         items.push(format!("{} more", rest.len()));
     }
     match items.split_last() {
@@ -25,7 +30,7 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 
 /// `text` with its middle left out, if it has over `most` characters. An error starts with what was tried, and ends
 /// with the cause.
-pub(crate) fn shortened(text: &str, most: usize) -> String {
+pub fn shortened(text: &str, most: usize) -> String {
     let letters: Vec<char> = text.chars().collect();
     if letters.len() <= most {
         return text.to_owned();

@@ -1,5 +1,6 @@
 /* Plain scalar loops that any compiler turns into near-native code and no interpreter runs quickly.
- * They are in every module, so that a silent interpreter is caught whatever the suite. */
+ * They are in every module, so that a silent interpreter is caught whatever the suite.
+ * `wasm-modules/trial/loops.wat` has the same loops. Change both files together. */
 #include "driver.h"
 
 #include <stdint.h>

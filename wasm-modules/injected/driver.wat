@@ -128,13 +128,20 @@
   (call $send_number (i64.sub (local.get $start) (local.get $timed)) (i32.const 1))
   (local.get $timed))
 
-(func $clock_step (result i64) (local $first i64) (local $step i64) (local $reads i32)
-  (local.set $first (call $now))
+;; The smallest of 200 steps. The first may hold a JIT's work on the call itself.
+(func $clock_step (result i64) (local $last i64) (local $step i64) (local $smallest i64) (local $steps i32) (local $reads i32)
+  (local.set $last (call $now))
   (loop $again
-    (local.set $step (i64.sub (call $now) (local.get $first)))
+    (local.set $step (i64.sub (call $now) (local.get $last)))
+    (local.set $last (i64.add (local.get $last) (local.get $step)))
+    (if (i64.ne (local.get $step) (i64.const 0))
+      (then
+        (if (i32.or (i32.eqz (local.get $steps)) (i64.lt_u (local.get $step) (local.get $smallest)))
+          (then (local.set $smallest (local.get $step))))
+        (local.set $steps (i32.add (local.get $steps) (i32.const 1)))))
     (local.set $reads (i32.add (local.get $reads) (i32.const 1)))
-    (br_if $again (i32.and (i64.eqz (local.get $step)) (i32.lt_u (local.get $reads) (i32.const 200000)))))
-  (local.get $step))
+    (br_if $again (i32.and (i32.lt_u (local.get $steps) (i32.const 200)) (i32.lt_u (local.get $reads) (i32.const 200000)))))
+  (local.get $smallest))
 
 (func $list (local $test i32)
   (loop $next

@@ -3,6 +3,7 @@
 mod build;
 mod catalog;
 mod fetch;
+mod help;
 mod measure;
 mod module;
 mod pipeline;
@@ -17,7 +18,8 @@ mod verbs;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use verbs::{Common, Outcome};
 
@@ -33,7 +35,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Verb {
-    /// Measure a selection and print its table; the same command resumes an unfinished run
+    /// Measure runtimes, a module, a package or a crate; gate a change
     Bench(verbs::bench::Args),
     /// Download what a selection needs into the cache
     Fetch(plan::settings::Select),
@@ -45,19 +47,19 @@ enum Verb {
     Report(verbs::report::Args),
     /// Say what got faster or slower, between two runs or within one
     Compare(verbs::compare::Args),
-    /// Show which functions, lines and instructions make one test slower than native, or than in another cell
+    /// Show which functions, lines and instructions make a test slow
     Explain(verbs::explain::Args),
     /// Turn other tools' results into a run
     Import(verbs::import::Args),
     /// Join the shards of a run
     Merge(verbs::merge::Args),
-    /// Measure every release of a runtime in a range, or every commit of a crate or a suite
+    /// Measure a range of a runtime's releases or a project's commits
     History(verbs::history::Args),
-    /// Search the build settings of a crate, a suite or a module, for speed, size and cold start
+    /// Search build settings for speed, size and cold start
     Tune(verbs::tune::Args),
     /// Find the release in which a runtime's speed changed
     Bisect(verbs::bisect::Args),
-    /// Write an example suite or JavaScript benchmark to start your own from
+    /// Write an example suite or JavaScript benchmark to start from
     Init(verbs::init::Args),
     /// Show the catalog, and what the cache holds
     List(verbs::list::Args),
@@ -71,8 +73,21 @@ enum Verb {
     Relay(verbs::relay::Args),
 }
 
+/// Exits after printing help, or a mistake in the command line.
+fn parse() -> Cli {
+    let parsed = help::full(Cli::command()).try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    parsed.unwrap_or_else(|error| {
+        let wants_short_help = error.kind() == ErrorKind::DisplayHelp && std::env::args_os().any(|word| word == "-h");
+        let short_help = wants_short_help.then(|| help::short(Cli::command()).try_get_matches().err());
+        short_help.flatten().unwrap_or(error).exit()
+    })
+}
+
 fn run(Cli { verb, common }: Cli) -> Result<Outcome> {
     support::process::end_children_on_interrupt()?;
+    if common.verbose {
+        support::progress::set_verbose();
+    }
     match verb {
         Verb::Bench(args) => verbs::bench::run(&common, args),
         Verb::Fetch(select) => verbs::fetch::run(&common, select),
@@ -100,7 +115,9 @@ fn run(Cli { verb, common }: Cli) -> Result<Outcome> {
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    let outcome = run(parse());
+    support::progress::end_line();
+    match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Failed) => ExitCode::from(1),
         Ok(Outcome::OfGuest(status)) => ExitCode::from(status),

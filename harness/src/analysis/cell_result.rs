@@ -104,7 +104,7 @@ impl CellResult {
         let is_its_failure =
             |it: &Warning| matches!(it, Warning::ColdStartFailed { cell, .. } if *cell == measured.cell.id);
         let has_failed_cold = manifest.warnings.iter().any(is_its_failure);
-        let mut of_module = measures::of_module(module_samples, measured.idle_value, &manifest.parameters);
+        let mut of_module = measures::of_module(module_samples, &measured.idle_values, &manifest.parameters);
         of_module.retain(|measure, _| !(has_failed_cold && measure.is_of_cold_start()));
         let trimmed_share = manifest.plan.layouts.map_or(0.0, |_| manifest.parameters.layout.trimmed_share);
 
@@ -126,7 +126,7 @@ impl CellResult {
             is_reference,
             baseline: reference.filter(|_| manifest.suite.is_javascript).map(|it| it.cell.clone()),
             is_lost_in_start_up: false,
-            idle_value: measured.idle_value,
+            idle_value: measured.idle_values.iter().map(|it| it.ratio).min(),
             averaging: Averaging { pooled_variance: pooled, trimmed_share },
             variance_of_machine: pooled,
             rounds,

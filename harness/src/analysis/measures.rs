@@ -6,6 +6,7 @@ use super::core_state::CoreState;
 use super::round_values::median_by_round;
 use super::test_result::TestResult;
 use crate::measure::{Measure, Summary};
+use crate::probe::IdleValue;
 use crate::quantity::{Amount, Estimate, Log, Ratio};
 use crate::run::{Count, ModuleSample, Parameters, Sample};
 use crate::stats::{LogMean, RoundLog, median};
@@ -60,13 +61,12 @@ impl MeasureResult {
     fn of_cold_starts(
         measure: Measure,
         samples: &[&&ModuleSample],
-        idle: Option<Ratio>,
+        idle_values: &[IdleValue],
         parameters: &Parameters,
     ) -> Option<Self> {
         let of = |samples: Vec<&&&ModuleSample>| Self::mean_of_starts(measure, &samples);
         let (all, rounds) = (of(samples.iter().collect()), distinct(samples.iter().map(|it| it.round)).len());
-        let is_quiet = |it: &&&&ModuleSample| idle.is_some_and(|idle| parameters.is_quiet(&it.sample, idle));
-        let quiet = of(samples.iter().filter(is_quiet).collect());
+        let quiet = of(parameters.quiet(samples, |it| &it.sample, idle_values));
         let (state, result) = match quiet.filter(|it| it.rounds.len() >= rounds.div_ceil(2).max(2)) {
             Some(quiet) => {
                 (CoreState::Quiet, Self { rounds_of_all: Some(all.map(|it| it.rounds).unwrap_or_default()), ..quiet })
@@ -142,12 +142,12 @@ impl MeasureResult {
 /// For each measure among one cell's samples of its whole module, its result if the samples give one.
 pub(super) fn of_module(
     samples: &[&ModuleSample],
-    idle_value: Option<Ratio>,
+    idle_values: &[IdleValue],
     parameters: &Parameters,
 ) -> BTreeMap<Measure, Option<MeasureResult>> {
     let result = |(measure, samples): (Measure, Vec<&&ModuleSample>)| {
         let result = match measure.is_of_cold_start() && samples[0].round.is_some() {
-            true => MeasureResult::of_cold_starts(measure, &samples, idle_value, parameters),
+            true => MeasureResult::of_cold_starts(measure, &samples, idle_values, parameters),
             false => MeasureResult::new(measure, samples.iter().map(|it| (it.round, it.sample.total))),
         };
         (measure, result)

@@ -7,7 +7,7 @@ use super::measures;
 use super::test_result::{RoundValues, TestResult};
 use super::timed_samples::{self, TimedSample};
 use crate::measure::Measure;
-use crate::probe::QuietCount;
+use crate::probe::{IdleValue, QuietCount};
 use crate::quantity::{Amount, Log, Ratio};
 use crate::run::{Block, Cell, FailureKind, FailureScope, Manifest, Method, Parameters, Role, Run, Test};
 use crate::stats::{LogMean, RoundLog, median};
@@ -19,8 +19,8 @@ pub(super) struct MeasuredCell<'a> {
     pub tests: Vec<TestResult>,
     /// The groups in which it has samples. Only native has more than one.
     pub groups: BTreeSet<u32>,
-    /// The lowest idle value that any of those groups knew.
-    pub idle_value: Option<Ratio>,
+    /// The idle values that those groups knew.
+    pub idle_values: Vec<IdleValue>,
 }
 
 /// Every cell of a run, in the manifest's order.
@@ -53,12 +53,12 @@ impl<'a> MeasuredCells<'a> {
             cell,
             tests: vec![TestResult::default(); tests.len()],
             groups: BTreeSet::new(),
-            idle_value: None,
+            idle_values: Vec::new(),
         };
         let indices = manifest.cells.iter().map(|cell| &*cell.id).zip(0..).collect();
         let mut this = Self { cells: manifest.cells.iter().map(unmeasured).collect(), indices, references: Vec::new() };
         let test_indices: HashMap<&str, usize> = tests.iter().map(|test| &*test.name).zip(0..).collect();
-        let (blocks, idle_values) = (this.blocks_by_test(run, &test_indices), lowest_idle_values(run));
+        let (blocks, idle_values) = (this.blocks_by_test(run, &test_indices), idle_values_by_group(run));
 
         this.note_failures(run, &test_indices);
         this.note_counts(run, &test_indices);
@@ -68,7 +68,8 @@ impl<'a> MeasuredCells<'a> {
         }
         for cell in &mut this.cells {
             cell.tests.iter_mut().for_each(TestResult::fail_if_no_round_is_left);
-            cell.idle_value = cell.groups.iter().filter_map(|group| idle_values.get(group).copied()).min();
+            cell.idle_values =
+                cell.groups.iter().filter_map(|group| idle_values.get(group)).flatten().copied().collect();
         }
 
         // Ratios come last, because the choice of the reference can depend on the times.
@@ -195,7 +196,7 @@ impl<'a> MeasuredCells<'a> {
         test: usize,
         blocks: &[TimedBlock],
         reference: usize,
-        idle_values: &HashMap<u32, Ratio>,
+        idle_values: &HashMap<u32, Vec<IdleValue>>,
         Manifest { plan, parameters, .. }: &Manifest,
     ) {
         if self.cells[reference].tests[test].failure.is_some() {
@@ -205,8 +206,8 @@ impl<'a> MeasuredCells<'a> {
         let mut quiet = all.clone();
         for timed in blocks {
             timed.add_ratios_to_adjacent_turns(reference, &mut all);
-            if let Some(&idle_value) = idle_values.get(&timed.block.group) {
-                timed.add_quiet_ratios(reference, idle_value, parameters, &mut quiet);
+            if let Some(known) = idle_values.get(&timed.block.group) {
+                timed.add_quiet_ratios(reference, known, parameters, &mut quiet);
             }
         }
         let is_its: Vec<bool> = self.references.iter().map(|&its| its == Some(reference)).collect();
@@ -231,13 +232,14 @@ impl<'a> MeasuredCells<'a> {
     }
 }
 
-/// The lowest idle value that each group came to know. The groups of a merged run can be from different machines.
-fn lowest_idle_values(run: &Run) -> HashMap<u32, Ratio> {
-    let mut lowest = HashMap::<u32, Ratio>::new();
+/// The idle values that each group came to know. The groups of a merged run can be from different machines.
+fn idle_values_by_group(run: &Run) -> HashMap<u32, Vec<IdleValue>> {
+    let mut by_group = HashMap::<u32, Vec<IdleValue>>::new();
     for (group, value) in run.blocks.iter().filter_map(|block| Some((block.group, block.idle_value?))) {
-        lowest.entry(group).and_modify(|known| *known = value.min(*known)).or_insert(value);
+        let known = by_group.entry(group).or_default();
+        known.extend((!known.contains(&value)).then_some(value));
     }
-    lowest
+    by_group
 }
 
 impl TimedBlock<'_> {
@@ -262,9 +264,15 @@ impl TimedBlock<'_> {
 
     /// Divides the median of each cell's quiet samples by that of the reference's. These need not be adjacent turns:
     /// the core was in the same state for all of them, and the yardstick removes any change of frequency.
-    fn add_quiet_ratios(&self, reference: usize, idle: Ratio, parameters: &Parameters, by_cell: &mut [Observations]) {
+    fn add_quiet_ratios(
+        &self,
+        reference: usize,
+        known: &[IdleValue],
+        parameters: &Parameters,
+        by_cell: &mut [Observations],
+    ) {
         let mut quiet: BTreeMap<usize, (QuietCount, Vec<&TimedSample>)> = BTreeMap::new();
-        for timed in self.samples.iter().filter(|timed| parameters.is_quiet(timed.sample, idle)) {
+        for timed in parameters.quiet(&self.samples, |timed| timed.sample, known) {
             let (count, samples) = quiet.entry(timed.cell).or_default();
             count.add(timed.sample);
             samples.push(timed);

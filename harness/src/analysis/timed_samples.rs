@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::quantity::{Amount, Log};
-use crate::run::{Block, Manifest, Sample};
+use crate::run::{Block, Manifest, Parameters, Sample};
 
 /// A sample of the measure that stands for time.
 pub(super) struct TimedSample<'a> {
@@ -32,19 +32,21 @@ pub(super) fn of<'a>(block: &'a Block, cells: &HashMap<&str, usize>, manifest: &
         Some(TimedSample { cell, sample, cost: measure.cost(sample.per_iteration()), yardstick: None })
     };
     let mut samples: Vec<_> = block.samples.iter().filter(|it| it.measure == measure).filter_map(timed).collect();
-    set_yardsticks(&mut samples, manifest.parameters.yardstick_reach);
+    set_yardsticks(&mut samples, &manifest.parameters);
     samples
 }
 
-/// Gives each sample the shortest time of the probe's narrow loop within `reach` samples of it.
+/// Gives each sample the shortest time of the probe's narrow loop among the samples near it on its kind of core.
 ///
 /// Dividing by the yardstick removes a frequency that drifts. But wide vector instructions lower the frequency of some
 /// CPUs, and that is a true cost of the code that uses them. The probe's reading right after such code is slow too, and
 /// dividing by it would hide that cost. The samples nearby are those of other guests, and show the undisturbed frequency.
-fn set_yardsticks(samples: &mut [TimedSample], reach: usize) {
+fn set_yardsticks(samples: &mut [TimedSample], parameters: &Parameters) {
+    let reach = parameters.yardstick_reach;
     let narrow_loops: Vec<Duration> = samples.iter().filter_map(|it| Some(it.sample.reading?.narrow)).collect();
     for (index, sample) in samples.iter_mut().filter(|it| it.sample.reading.is_some()).enumerate() {
         let nearby = index.saturating_sub(reach)..narrow_loops.len().min(index + reach + 1);
-        sample.yardstick = narrow_loops[nearby].iter().min().copied();
+        sample.yardstick =
+            narrow_loops[nearby].iter().copied().filter(|&it| parameters.is_same_kind(it, narrow_loops[index])).min();
     }
 }

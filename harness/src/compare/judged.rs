@@ -4,6 +4,7 @@ use super::Comparison;
 use super::pair::Pair;
 use crate::analysis::{Basis, CellResult, Verdict};
 use crate::quantity::Estimate;
+use crate::words::distinct;
 
 /// A pair whose change is known.
 pub(crate) struct Judged<'a> {
@@ -48,8 +49,22 @@ impl<'a> Comparison<'a> {
         self.pairs.iter().map(|pair| pair.head).collect()
     }
 
+    /// What was measured. Where that is two builds in one run, it begins as in `new against old`.
     pub(crate) fn workload(&self) -> String {
-        self.runs[self.runs.len() - 1].workload()
+        let run = self.runs[self.runs.len() - 1];
+        let version = |cell: &'a CellResult| cell.cell.labelled.as_ref().map_or(cell.variant(), |it| &it.label);
+        let sides = |of: &dyn Fn(&'a CellResult) -> &'a str| match distinct(
+            self.pairs.iter().map(|it| (of(it.head), of(it.base))),
+        )[..]
+        {
+            [(head, base)] if head != base => Some(format!("{head} against {base}")),
+            _ => None,
+        };
+        match sides(&version).or_else(|| sides(&CellResult::variant)) {
+            Some(sides) if run.modules_of_several_names().is_some() => format!("{sides}, {}", run.extent()),
+            Some(sides) => format!("{sides}, on {}", run.workload()),
+            None => run.workload(),
+        }
     }
 
     /// What the changes are changes of.

@@ -2,6 +2,7 @@
 
 mod answers;
 mod basis;
+mod findings;
 mod gate;
 mod judged;
 mod loss;
@@ -12,7 +13,9 @@ mod sentence;
 mod tables;
 
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
+pub(crate) use findings::Finding;
 pub use gate::Gate;
 
 use crate::analysis::{Analysis, Basis, CellResult};
@@ -26,7 +29,7 @@ use matching::Matching;
 use pair::Pair;
 
 /// What changes are judged by. All limits are fractions: 0.05 is 5%.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
     /// A change whose whole interval lies within this is `same`.
     pub margin: f64,
@@ -42,6 +45,26 @@ impl Options {
     /// Whether any limit is set.
     pub fn has_gate(&self) -> bool {
         self.fail_over.is_some() || !self.other_limits.is_empty()
+    }
+}
+
+/// The base and the head of a gate within one run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sides {
+    /// Two builds of the workload, by their labels or variants, on each release.
+    Builds([String; 2]),
+    /// Two releases or modes of one runtime, on each variant.
+    Releases([Spec; 2]),
+}
+
+impl Sides {
+    /// Sets the head against the base.
+    pub fn compare<'a>(&self, analysis: &'a Analysis, options: Options) -> Result<Comparison<'a>> {
+        match self {
+            Self::Builds([base, head]) => variants(analysis, base, head, options),
+            Self::Releases([base, head]) => within(analysis, base, head, options),
+        }
     }
 }
 

@@ -8,19 +8,12 @@ use crate::analysis::Basis;
 use crate::measure::Measure;
 use crate::quantity::Ratio;
 use crate::table::Value;
-use crate::words::{distinct, group_by, list};
+use crate::words::{count, distinct, group_by, list};
 
 impl Comparison<'_> {
     /// The gate's state, its causes, and all that it did not judge.
     pub fn gate_sentence(&self) -> Option<String> {
         let gate = self.gate()?;
-        let of_time = self.options.fail_over.map(|limit| Ratio(1.0 + limit).as_change());
-        let others = self
-            .options
-            .other_limits
-            .iter()
-            .map(|(measure, it)| format!("{} in {measure}", Ratio(1.0 + it).as_change()));
-        let limit = list(of_time.into_iter().chain(others));
         let pairs_in = |state: Option<Gate>| {
             let outcomes = self.pairs.iter().flat_map(|pair| self.outcomes(pair).into_iter().map(move |it| (pair, it)));
             outcomes.filter(move |(_, outcome)| outcome.state() == state)
@@ -37,24 +30,61 @@ impl Comparison<'_> {
             }
             Gate::Tripped => format!("tripped: {causes}"),
             Gate::Undecided => {
-                let close = pairs_in(Some(gate)).filter(|(_, outcome)| outcome.change().is_some());
-                let flags = distinct(close.map(|(pair, _)| self.flag_to_raise(pair)));
-                let advice = (!flags.is_empty()).then(|| format!(", so raise {}", list(flags)));
+                let advice = self.flags_to_raise().map(|flags| format!(", so raise {flags}"));
                 let causes = if causes.is_empty() { "there is nothing that it can judge".to_owned() } else { causes };
                 format!("is undecided: {causes}{}", advice.unwrap_or_default())
             }
         };
         let unjudged = [self.omissions(), pairs_in(None).map(clause).collect()].concat();
         let rest = if unjudged.is_empty() { String::new() } else { format!(" (not judged: {})", unjudged.join("; ")) };
-        let unchecked = distinct(self.pairs.iter().flat_map(|pair| &pair.answers.unchecked));
-        let caveat = match unchecked.is_empty() {
-            true => String::new(),
-            false => format!(", but the work of {} is unchecked, for want of a result to compare", list(unchecked)),
-        };
+        let caveat = self.unchecked_work().map(|words| format!(", but {words}")).unwrap_or_default();
         Some(format!(
-            "The gate at {limit} {outcome}{rest}{caveat}{}.",
+            "The gate at {} {outcome}{rest}{caveat}{}.",
+            self.limits(),
             self.growth().map(|it| format!("; {it}")).unwrap_or_default()
         ))
+    }
+
+    /// The same for a page, which has a table of the figures: the state, what that rests on most, and each caveat.
+    pub(crate) fn gate_at_a_glance(&self) -> Option<Vec<String>> {
+        let (gate, findings) = (self.gate()?, self.findings());
+        let state = if gate == Gate::Undecided { "is undecided".to_owned() } else { gate.to_string() };
+        let mut sentences = vec![format!("The gate at {} {state}.", self.limits())];
+        let deciding: Vec<_> = findings.iter().filter(|it| it.state == Some(gate)).collect();
+        let nearest = if gate == Gate::Passed && deciding.len() > 1 { "Even " } else { "" };
+        sentences.extend(deciding.first().map(|it| format!("{nearest}{} {}.", it.head.label(), it.words)));
+        if deciding.len() > 1 && gate != Gate::Passed {
+            sentences.push(format!("The table has {} of that kind.", count(deciding.len() - 1, "more finding")));
+        }
+        sentences.extend(
+            self.flags_to_raise().filter(|_| gate == Gate::Undecided).map(|it| format!("To decide it, raise {it}.")),
+        );
+        sentences.extend(self.omissions().into_iter().map(|what| format!("Not judged: {what}.")));
+        sentences.extend(
+            self.unchecked_work().into_iter().chain(self.growth()).map(|words| words.replacen("the", "The", 1) + "."),
+        );
+        Some(sentences)
+    }
+
+    fn limits(&self) -> String {
+        let percent = |limit: f64| format!("{:+.1}%", 100.0 * limit);
+        let others =
+            self.options.other_limits.iter().map(|&(measure, limit)| format!("{} in {measure}", percent(limit)));
+        list(self.options.fail_over.map(percent).into_iter().chain(others))
+    }
+
+    fn unchecked_work(&self) -> Option<String> {
+        let tests = distinct(self.pairs.iter().flat_map(|pair| &pair.answers.unchecked));
+        (!tests.is_empty())
+            .then(|| format!("the work of {} is unchecked, for want of a result to compare", list(tests)))
+    }
+
+    /// The flags that would narrow the intervals which straddle a limit.
+    fn flags_to_raise(&self) -> Option<String> {
+        let is_close = |outcome: &PairOutcome| outcome.state() == Some(Gate::Undecided) && outcome.change().is_some();
+        let close = self.pairs.iter().filter(|pair| self.outcomes(pair).iter().any(is_close));
+        let flags = distinct(close.map(|pair| self.flag_to_raise(pair)));
+        (!flags.is_empty()).then(|| list(flags))
     }
 
     /// The change in what each head ships, with its words. That is `size-brotli`, or `size` where a run lacks it.

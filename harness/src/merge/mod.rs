@@ -3,7 +3,7 @@
 
 mod check;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 
@@ -40,11 +40,13 @@ pub fn runs(mut parts: Vec<(String, Run)>, options: Options) -> Result<Run> {
 }
 
 /// A part that never saw a quiet core can have taken a very steady neighbour for an idle one. It then gets the lowest
-/// idle value of all parts. A part whose value is within the tolerance of that one keeps it, and so keeps its figures.
+/// idle value that any part has for its kind of core. A value within the tolerance of that one stays, and so do its figures.
 fn share_lowest_idle_value(Run { manifest, blocks, .. }: &mut Run) {
-    let Some(lowest) = blocks.iter().filter_map(|block| block.idle_value).min() else { return };
-    let values = blocks.iter_mut().filter_map(|block| block.idle_value.as_mut());
-    values.filter(|value| !manifest.parameters.is_idle(**value, lowest)).for_each(|value| *value = lowest);
+    let known = Vec::from_iter(blocks.iter().filter_map(|block| block.idle_value).collect::<BTreeSet<_>>());
+    for value in blocks.iter_mut().filter_map(|block| block.idle_value.as_mut()) {
+        let lowest = manifest.parameters.idle_value(&known, value.yardstick);
+        *value = lowest.filter(|it| !manifest.parameters.is_idle(value.ratio, it.ratio)).unwrap_or(*value);
+    }
 }
 
 /// The flaws of `parts` as warnings, or an error for the first that `options` do not allow.
@@ -73,6 +75,7 @@ fn empty_manifest(parts: &[Part], mut warnings: Vec<Warning>) -> Manifest {
         finished: true,
         settings: serde_json::Map::new(),
         arguments: Vec::new(),
+        question: None,
         cells: Vec::new(),
         stage_seconds: BTreeMap::new(),
         warnings,

@@ -22,17 +22,20 @@ struct Case<'a> {
 
 /// A gate's sentence is left out, because a terminal shows that right above the table.
 pub(crate) fn briefly(notes: &[Note]) -> Vec<String> {
-    let (mut lines, mut views) = (Vec::new(), Vec::new());
-    let mut beating: Vec<&String> = Vec::new();
+    let (mut lines, mut signs, mut views) = (Vec::new(), Vec::new(), Vec::new());
     for note in notes {
         match note {
-            Note::Sign(sign @ (Sign::StandIn | Sign::ThirdParty), _) => {
-                lines.push(format!("{sign}."));
+            Note::Sign(Sign::StandIn, _) => {
+                signs.push("* Stands in for another release.");
                 views.push("versions");
             }
-            Note::Sign(sign @ Sign::SharedCore, _) => lines.push(format!("{sign}.")),
+            Note::Sign(Sign::ThirdParty, _) => {
+                signs.push("† Not the maker's build.");
+                views.push("versions");
+            }
+            Note::Sign(Sign::SharedCore, _) => signs.push("≈ On a shared core."),
             Note::Sign(Sign::UsersNote, cases) if cases.len() > 2 => views.push("versions"),
-            Note::Score(Score::BeatsNative { tests, .. }) => beating.extend(tests),
+            Note::Score(Score::BeatsNative { .. }) => views.push("tests"),
             Note::Score(Score::TwoSpeeds(cells)) => {
                 let tests = distinct(cells.iter().flat_map(|(_, tests)| tests).map(|(test, _)| test));
                 lines.push(format!("The layout of the code gives {} two speeds.", count(tests.len(), "test")));
@@ -43,10 +46,7 @@ pub(crate) fn briefly(notes: &[Note]) -> Vec<String> {
             other => lines.push(other.to_string()),
         }
     }
-    if !beating.is_empty() {
-        lines.push(format!("Some cells beat native in {}, for known reasons.", count(beating.len(), "test")));
-        views.push("tests");
-    }
+    lines.extend((!signs.is_empty()).then(|| signs.join(" ")));
     lines.extend(causes(notes));
     if let Some((first, others)) = distinct(views).split_first() {
         let others: String = others.iter().map(|view| format!(", `--view {view}`")).collect();

@@ -88,6 +88,8 @@ impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Own(words) | Self::Gate(words) | Self::Loss(words) => f.write_str(words),
+            // Nothing can be done about it, so it is no warning.
+            Self::Warning(Warning::CannotPin) => write!(f, "Note: {}.", Warning::CannotPin),
             Self::Warning(warning) => write!(f, "Warning: {warning}."),
             Self::Score(score) => score.fmt(f),
             Self::Sign(sign, cases) => write!(f, "{sign}: {}.", cases.join("; ")),
@@ -117,7 +119,7 @@ impl fmt::Display for Score {
             Self::QuickTests => write!(f, "The quick tests give their {OWN_SCORE}"),
             Self::Subset => write!(f, "These tests give their {OWN_SCORE}"),
             Self::NoNative { fastest } => {
-                write!(f, "There is no native build, so ratios are to the fastest cell, {fastest}.")
+                write!(f, "There is no native build, so ratios are to the fastest: {fastest}.")
             }
             Self::OtherBaselines(cases) => {
                 let cases = list(cases.iter().map(|(release, variant)| format!("{variant} on {release}")));

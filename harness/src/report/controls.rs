@@ -38,6 +38,8 @@ struct Figures<'a> {
     scopes: Vec<String>,
     /// For each base, scope and cell: the logarithm of the ratio, and that of its interval's reach.
     bases: BTreeMap<&'a str, Vec<Option<i32>>>,
+    /// The tests of the scope `all`, in words.
+    extent: String,
     parts: f64,
     shades: [Ratio; 6],
 }
@@ -77,10 +79,11 @@ impl<'a> Controls<'a> {
                 .map(|base| (base.measured_as(), against(Some(base))))
                 .chain([("", against(None))])
                 .collect(),
+            extent: analysis.extent(),
             parts: PARTS,
             shades: heat::SHADES,
         };
-        let reference = analysis.fastest_as_reference().map_or(analysis.reference().to_owned(), CellResult::label);
+        let reference = analysis.fastest_as_reference().map_or(analysis.reference(), CellResult::label);
         Ok(Self {
             bases: [("", reference)]
                 .into_iter()

@@ -7,9 +7,9 @@ use serde::Serialize;
 use super::terms::{self, Kind, TERMS, Term};
 use crate::table::{Column, Table, Value};
 
-/// The columns that name a row. Figures come right after them, where a phone shows them.
-const NAMES: [&str; 5] = ["rank", "runtime", "variant", "test", "family"];
-const MAIN_FIGURES: [&str; 5] = ["slowdown", "95% interval", "change", "its interval", "verdict"];
+/// The columns that name a row. They come first, and then the main figures, where a phone shows them.
+const NAMES: [&str; 8] = ["runtime", "variant", "build", "commit", "settings", "test", "family", "measure"];
+const MAIN_FIGURES: [&str; 7] = ["rank", "gate", "slowdown", "95% interval", "change", "its interval", "verdict"];
 
 /// What a row or a column is about, such as its `runtime`. Several values of one facet stand on lines of their own.
 pub(super) type Facets = BTreeMap<String, String>;
@@ -32,6 +32,8 @@ pub(super) struct Heading {
     /// Small print under the name.
     pub detail: String,
     pub meaning: Option<&'static str>,
+    /// Whether the column is one of those that name a row.
+    pub is_name: bool,
     pub is_numeric: bool,
     /// The unit of the bare numbers that are copied in place of the words.
     pub unit: Option<&'static str>,
@@ -55,8 +57,7 @@ pub(super) struct Entry {
 impl Grid {
     pub fn new(id: &str, table: &Table) -> Self {
         let mut columns: Vec<&Column> = table.shown.iter().collect();
-        let names = columns.iter().take_while(|column| NAMES.contains(&&*column.name)).count();
-        columns[names..].sort_by_key(|column| !MAIN_FIGURES.contains(&&*column.name));
+        columns.sort_by_key(|column| (!NAMES.contains(&&*column.name), !MAIN_FIGURES.contains(&&*column.name)));
         let headings: Vec<Heading> = columns.iter().map(|column| Heading::of(column)).collect();
         let row = |place: usize| {
             let facets = table.facets.iter().map(|facet| (facet.name.clone(), facet.values[place].for_programs()));
@@ -80,6 +81,7 @@ impl Grid {
         };
         let (statuses, variants) = (words_under(&["status"]), words_under(&["variant", "best build"]));
         let is_used = |it: &&Term| match it.kind {
+            Kind::Word => false,
             Kind::Column => self.headings.iter().any(|heading| heading.meaning.is_some() && heading.name == it.term),
             Kind::Status => statuses.contains(&&*it.term),
             Kind::Variant => variants.contains(&&*it.term),
@@ -89,13 +91,18 @@ impl Grid {
 
     /// Whether it has rows, and something to say of them.
     pub fn has_content(&self) -> bool {
-        !self.rows.is_empty() && self.headings.iter().any(|heading| !NAMES.contains(&&*heading.name))
+        !self.rows.is_empty() && self.headings.iter().any(|heading| !heading.is_name)
     }
 }
 
 impl Heading {
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), meaning: terms::of_column(name), ..Self::default() }
+        Self {
+            name: name.to_owned(),
+            meaning: terms::of_column(name),
+            is_name: NAMES.contains(&name),
+            ..Self::default()
+        }
     }
 
     fn of(column: &Column) -> Self {
@@ -118,6 +125,7 @@ impl Entry {
         let number = value.number().filter(|_| !is_plain).map(|number| (number * 1e4).round() / 1e4);
         let words = value.for_people();
         let class = match words.len() {
+            _ if heading.is_name => "",
             _ if heading.is_numeric => "number",
             ..70 => "",
             _ => "prose",

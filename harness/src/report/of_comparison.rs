@@ -11,6 +11,8 @@ use crate::compare::Comparison;
 use crate::note::Note;
 use crate::words::distinct;
 
+const GATE: &str = "Did the change pass the gate?";
+
 pub(super) fn page<'a>(comparison: &Comparison<'a>) -> Result<Page<'a>> {
     let (mut cells, mut tests) = (comparison.cells(), comparison.tests());
     tests.notes.retain(|note| !cells.notes.contains(note));
@@ -19,12 +21,15 @@ pub(super) fn page<'a>(comparison: &Comparison<'a>) -> Result<Page<'a>> {
     notes.retain(|note| !matches!(note, Note::Gate(_) | Note::Loss(_) | Note::Warning(_)));
     let (cells, tests) = (Grid::new("cells", &cells), Grid::new("tests", &tests));
 
-    let mut sections = vec![Section {
-        id: "change",
-        question: "Did it change?",
-        answer: findings::of_comparison(comparison),
-        charts: Vec::from_iter(chart::comparison(comparison)?.map(|chart| (chart, None))),
-        grids: Vec::new(),
+    let mut sections = vec![match gate(comparison)? {
+        Some(section) => section,
+        None => Section {
+            id: "change",
+            question: "Did it change?",
+            answer: findings::of_comparison(comparison),
+            charts: Vec::from_iter(chart::comparison(comparison)?.map(|chart| (chart, None))),
+            grids: Vec::new(),
+        },
     }];
     if let Some(table) = comparison.other_measures() {
         let (answer, grids) = (comparison.break_evens(), vec![Grid::new("measures", &table)]);
@@ -41,7 +46,7 @@ pub(super) fn page<'a>(comparison: &Comparison<'a>) -> Result<Page<'a>> {
         _ => vec![Facts::of(comparison.runs[0], None)],
     };
     Ok(Page {
-        title: format!("A comparison on {}", comparison.workload()),
+        title: format!("A comparison: {}", comparison.workload()),
         lead: "A change of +10% means a tenth more time.".to_owned(),
         sections,
         warnings: comparison.warnings().to_vec(),
@@ -49,5 +54,24 @@ pub(super) fn page<'a>(comparison: &Comparison<'a>) -> Result<Page<'a>> {
         controls: Controls::of_comparison(comparison),
         cells,
         facts,
+        source: chart::sources(&comparison.runs).join(" "),
     })
+}
+
+/// The section on the gate, if there is one.
+pub(super) fn gate(comparison: &Comparison) -> Result<Option<Section>> {
+    let Some(answer) = comparison.gate_at_a_glance() else { return Ok(None) };
+    Ok(Some(Section {
+        id: "gate",
+        question: GATE,
+        answer,
+        charts: Vec::from_iter(chart::gate(comparison)?.map(|chart| (chart, None))),
+        grids: vec![Grid::new("gate", &comparison.table_of_findings())],
+    }))
+}
+
+/// The same section for a run whose two sides cannot be compared.
+pub(super) fn gate_without_verdict(why: &anyhow::Error) -> Section {
+    let answer = vec!["The gate did not pass.".to_owned(), format!("It has no verdict: {why:#}.")];
+    Section { id: "gate", question: GATE, answer, ..Section::default() }
 }

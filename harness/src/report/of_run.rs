@@ -6,13 +6,15 @@ use super::controls::Controls;
 use super::facts::Facts;
 use super::grid::Grid;
 use super::page::{Page, Section};
-use super::{chart, findings, heat};
+use super::{chart, findings, heat, of_comparison};
 use crate::analysis::{Analysis, CellResult};
 use crate::measure::Measure;
 use crate::note::Note;
+use crate::run::Question;
 use crate::table::Table;
+use crate::tuning::Standings;
 use crate::views::trends::{self, trends};
-use crate::views::{View, cold_start, sizes, study};
+use crate::views::{View, cold_start, results, sizes, study};
 use crate::words::distinct;
 
 struct Sections<'a> {
@@ -22,27 +24,69 @@ struct Sections<'a> {
 
 pub(super) fn page(analysis: &Analysis, published: bool) -> Result<Page<'_>> {
     let run = Sections { analysis, published };
-    let mut sections = if analysis.has_baselines() { vec![run.variants()?] } else { run.of_runtimes()? };
+    let mut sections = Vec::from_iter(run.own_question()?);
+    sections.extend(if analysis.has_baselines() { vec![run.variants()?] } else { run.of_runtimes()? });
     sections.extend([run.costs()?, run.method()]);
 
     let cells: Vec<&CellResult> = analysis.runtime_cells().collect();
     let notes = [analysis.score_notes(), CellResult::mark_notes(&cells)].concat();
     let (mut every_cell, winners) = (run.table(View::Cells), sizes::winners(analysis));
     every_cell.notes.retain(|note| !winners.contains(&note.to_string()));
-    let subject = if analysis.has_baselines() { "JavaScript variants" } else { "WebAssembly runtimes" };
+    if !trends(analysis).is_empty() {
+        every_cell = Table { notes: every_cell.notes, ..results::cells_by_release(analysis) };
+    }
+    let subject = match () {
+        () if analysis.has_baselines() => "JavaScript variants on",
+        () if run.is_own() => "Builds of",
+        () => "WebAssembly runtimes on",
+    };
     Ok(Page {
-        title: format!("{subject} on {}", analysis.workload()),
-        lead: analysis.meaning_of_slowdown(),
+        title: format!("{subject} {}", analysis.workload()),
+        lead: findings::coverage(analysis)
+            .into_iter()
+            .chain([analysis.meaning_of_slowdown()])
+            .collect::<Vec<_>>()
+            .join(" "),
         sections,
         warnings: analysis.warnings(),
         notes,
         controls: Controls::of_run(analysis)?,
         cells: Grid::new("cells", &every_cell).titled("Every cell"),
         facts: vec![Facts::of(analysis, None)],
+        source: chart::sources(&[analysis]).concat(),
     })
 }
 
 impl Sections<'_> {
+    /// What a gate or `tune` made the run for. The answer is of the whole run, so a part of one does not give it.
+    fn own_question(&self) -> Result<Option<Section>> {
+        let (analysis, manifest) = (self.analysis, &self.analysis.manifest);
+        let is_whole = manifest.finished
+            && analysis.tests.len() == manifest.tests.len()
+            && analysis.runtime_cells().count() == manifest.runtime_cells().count();
+        match manifest.question.as_ref().filter(|_| is_whole) {
+            None => Ok(None),
+            Some(Question::Gate { sides, options }) => match sides.compare(analysis, options.clone()) {
+                Ok(comparison) => of_comparison::gate(&comparison),
+                Err(why) => Ok(Some(of_comparison::gate_without_verdict(&why))),
+            },
+            Some(Question::Tune { base }) => {
+                let standings = Standings::new(analysis, base);
+                let mut table = standings.table();
+                table.notes.retain(|note| matches!(note, Note::Own(_)));
+                Ok(Some(Section {
+                    id: "ship",
+                    question: "Which build should I ship?",
+                    answer: standings.advice().into_iter().map(|(_, sentence)| sentence).collect(),
+                    charts: Vec::from_iter(chart::tradeoffs(analysis)?.map(|chart| (chart, None))),
+                    grids: vec![
+                        Grid::new("front", &table).titled("Builds that no other beats on time, size and cold start"),
+                    ],
+                }))
+            }
+        }
+    }
+
     /// The sections on speed, with the one that the run is most about first.
     fn of_runtimes(&self) -> Result<Vec<Section>> {
         let (ranking, releases, builds) = (self.ranking()?, self.releases()?, self.builds()?);
@@ -185,7 +229,9 @@ impl Sections<'_> {
         grids.push(self.grid("warmup", View::Warmup).titled("Warm-up"));
         let question = "What does it cost to compile, start and hold in memory?";
         let answer = cold_start::advice(self.analysis).into_iter().chain(findings::costs(self.analysis)).collect();
-        let charts = Vec::from_iter(chart::tradeoffs(self.analysis)?.map(|chart| (chart, None)));
+        // The answer of `tune` has this chart already.
+        let is_tuned = matches!(self.analysis.manifest.question, Some(Question::Tune { .. }));
+        let charts = Vec::from_iter(chart::tradeoffs(self.analysis)?.filter(|_| !is_tuned).map(|chart| (chart, None)));
         Ok(Section { id: "costs", question, answer, charts, grids })
     }
 

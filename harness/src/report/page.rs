@@ -13,7 +13,7 @@ use super::facts::Facts;
 use super::grid::Grid;
 use super::heat;
 use super::template::render;
-use super::terms::Term;
+use super::terms::{self, Kind, Term};
 use crate::note::Note;
 use crate::warning::Warning;
 
@@ -24,8 +24,21 @@ macro_rules! modules {
 }
 
 /// The modules of the page's script, each with the name by which the others import it.
-const SCRIPTS: [(&str, &str); 11] =
-    modules!["copy", "dom", "figures", "filter", "main", "pending", "save", "scale", "selection", "sort", "view"];
+const SCRIPTS: [(&str, &str); 13] = modules![
+    "copy",
+    "dom",
+    "figures",
+    "filter",
+    "links",
+    "main",
+    "pending",
+    "save",
+    "scale",
+    "scroll",
+    "selection",
+    "sort",
+    "view"
+];
 
 pub(super) struct Page<'a> {
     pub title: String,
@@ -39,6 +52,8 @@ pub(super) struct Page<'a> {
     /// The table right under the controls.
     pub cells: Grid,
     pub facts: Vec<Facts>,
+    /// What was measured, where and when, for a table that is copied.
+    pub source: String,
 }
 
 #[derive(Default, Serialize)]
@@ -55,10 +70,15 @@ impl Page<'_> {
     pub fn html(mut self) -> Result<String> {
         self.sections.iter_mut().for_each(|section| section.grids.retain(Grid::has_content));
         self.sections.retain(|section| !section.answer.is_empty() || !section.grids.is_empty());
+        // The first answer and its chart use these words before any table does.
+        let first_terms: Vec<&Term> = self.cells.terms().into_iter().filter(|it| it.kind == Kind::Variant).collect();
+        let first_terms = [terms::of_page(), first_terms].concat();
         let page = context! {
             title => self.title,
             lead => self.lead,
-            terms => self.terms_by_grid(),
+            first_terms => first_terms,
+            terms => self.terms_by_grid(&first_terms),
+            source => self.source,
             sections => self.sections,
             warnings => self.warnings.iter().map(Warning::to_string).collect::<Vec<_>>(),
             notes => self.notes.iter().map(Note::to_string).collect::<Vec<_>>(),
@@ -72,11 +92,11 @@ impl Page<'_> {
         render(include_str!("page.html"), page)
     }
 
-    /// Each term is explained under the first table that has it.
-    fn terms_by_grid(&self) -> BTreeMap<&str, Vec<&'static Term>> {
+    /// Each other term is explained under the first table that has it.
+    fn terms_by_grid(&self, first_terms: &[&Term]) -> BTreeMap<&str, Vec<&'static Term>> {
         let (first, later) = self.sections.split_at(1);
         let in_order = first[0].grids.iter().chain([&self.cells]).chain(later.iter().flat_map(|it| &it.grids));
-        let mut explained = Vec::new();
+        let mut explained = first_terms.to_vec();
         let new_terms = |grid: &Grid| {
             let new: Vec<&Term> = grid.terms().into_iter().filter(|term| !explained.contains(term)).collect();
             explained.extend(&new);

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Kind {
+    /// A word that any page uses.
+    Word,
     Column,
     Status,
     /// A shipped variant, or a feature in its name.
@@ -27,4 +29,8 @@ pub(super) static TERMS: LazyLock<Vec<Term>> = LazyLock::new(|| {
 
 pub(super) fn of_column(name: &str) -> Option<&'static str> {
     TERMS.iter().find(|it| it.kind == Kind::Column && it.term == name).map(|it| &*it.meaning)
+}
+
+pub(super) fn of_page() -> Vec<&'static Term> {
+    TERMS.iter().filter(|it| it.kind == Kind::Word).collect()
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::cell::{Cell, Role};
 use super::durations;
 use super::parameters::Parameters;
+use super::question::Question;
 use super::timing::Timing;
 use crate::warning::Warning;
 
@@ -37,6 +38,9 @@ pub struct Manifest {
     pub toolchains: BTreeMap<String, String>,
     /// How the samples were to be taken.
     pub plan: Plan,
+    /// What the run is to decide, if it is that of a gate or of `tune`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<Question>,
     /// The constants of the method.
     pub parameters: Parameters,
     /// What slowdowns are ratios of.

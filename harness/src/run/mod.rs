@@ -5,12 +5,14 @@ mod cell;
 mod durations;
 mod manifest;
 mod parameters;
+mod question;
 mod samples;
 mod timing;
 
 pub use cell::{Cell, LabelledVariant, Origin, Problem, Role, Status};
 pub use manifest::{Answers, Commit, Host, Layouts, MAX_SHARDS, Manifest, Method, NO_RESULT, Plan, Shard, Suite, Test};
 pub use parameters::{Allowance, LayoutParameters, Parameters, WithheldLimit};
+pub use question::Question;
 pub use samples::{Block, Count, Failure, FailureKind, FailureScope, ModuleSample, Sample, Span};
 pub use timing::{TimeSource, Timing};
 

@@ -14,6 +14,8 @@ pub struct Parameters {
     pub idle_tolerance: f64,
     /// Two idle values within this fraction of each other are those of one CPU model.
     pub same_idle_value: f64,
+    /// Two yardsticks within this factor of each other are of one kind of core. `None` takes all cores for one kind.
+    pub same_kind_of_core: Option<f64>,
     /// How much of its time a quiet sample may have lost to other processes. `None` sets no limit.
     pub withheld_limit: Option<WithheldLimit>,
     /// A neighbour can come and go between two readings, so a round needs this many quiet samples of a test.
@@ -89,6 +91,7 @@ impl Default for Parameters {
         Self {
             idle_tolerance: 0.02,
             same_idle_value: 0.03,
+            same_kind_of_core: Some(1.5),
             withheld_limit: Some(WithheldLimit { share: 0.05, plus: Duration::from_micros(250) }),
             least_quiet_samples: 3,
             least_quiet_time: Duration::from_millis(7),

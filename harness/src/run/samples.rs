@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::measure::Measure;
-use crate::probe::Reading;
-use crate::quantity::{Amount, Ratio};
+use crate::probe::{IdleValue, Reading};
+use crate::quantity::Amount;
 
 /// The samples of one test, in one group of cells, in one round. A block is stored whole, or measured again.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,8 +21,8 @@ pub struct Block {
     pub test: String,
     /// In the order of measuring.
     pub samples: Vec<Sample>,
-    /// The probe's idle value, as far as it was known when the block ended.
-    pub idle_value: Option<Ratio>,
+    /// The idle value of the kind of core that measured it, as far as it was known when the block ended.
+    pub idle_value: Option<IdleValue>,
 }
 
 /// One measurement of one cell.

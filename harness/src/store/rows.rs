@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::measure::Measure;
-use crate::probe::Reading;
+use crate::probe::{IdleValue, Reading};
 use crate::quantity::{Amount, Ratio};
 use crate::run::{Block, Count, Failure, ModuleSample, Sample, Span};
 
@@ -24,7 +24,7 @@ impl Row for SampleRow {
 
 impl Row for BlockRow {
     const FILE: &str = "blocks.csv";
-    const HEADER: &str = "round,group,test,samples,idle_value";
+    const HEADER: &str = "round,group,test,samples,idle_value,yardstick_nanos";
 }
 
 impl Row for Failure {
@@ -68,6 +68,7 @@ pub(super) struct BlockRow {
     /// How many rows of `samples.csv` it has.
     pub samples: usize,
     idle_value: Option<f64>,
+    yardstick_nanos: Option<u64>,
 }
 
 /// Writes `1200` and not `1200.0`.
@@ -123,11 +124,15 @@ impl SampleRow {
 
 impl BlockRow {
     pub fn of(Block { round, group, test, samples, idle_value }: &Block) -> Self {
-        let idle_value = idle_value.map(|ratio| (ratio.0 * 1e6).round() / 1e6);
-        Self { round: *round, group: *group, test: test.clone(), samples: samples.len(), idle_value }
+        let yardstick_nanos = idle_value.map(|it| it.yardstick.as_nanos() as u64);
+        let idle_value = idle_value.map(|it| (it.ratio.0 * 1e6).round() / 1e6);
+        Self { round: *round, group: *group, test: test.clone(), samples: samples.len(), idle_value, yardstick_nanos }
     }
 
     pub fn into_block(self, samples: Vec<Sample>) -> Block {
-        Block { round: self.round, group: self.group, test: self.test, samples, idle_value: self.idle_value.map(Ratio) }
+        let stored = self.idle_value.zip(self.yardstick_nanos);
+        let idle_value =
+            stored.map(|(ratio, nanos)| IdleValue { ratio: Ratio(ratio), yardstick: Duration::from_nanos(nanos) });
+        Block { round: self.round, group: self.group, test: self.test, samples, idle_value }
     }
 }

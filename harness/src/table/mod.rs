@@ -39,7 +39,7 @@ pub struct Table {
     /// Whether a terminal gets the notes in full, since other tables send their readers here.
     pub(crate) has_details: bool,
     /// Whether people get other rows than programs.
-    is_grid: bool,
+    pub(crate) is_grid: bool,
     /// What each of the people's rows is about, such as its `runtime`. The page filters by these.
     pub(crate) facets: Vec<Column>,
 }

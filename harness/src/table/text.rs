@@ -4,12 +4,15 @@ use unicode_width::UnicodeWidthStr;
 
 use super::value::one_line;
 use super::{Column, NO_ROWS, Table, Value};
-use crate::note;
+use crate::note::{self, Note};
+use crate::run::Status;
 
 const WIDTH: usize = 80;
 const GAP: usize = 2;
 /// A column of words is wrapped to no less than this.
 const LEAST_WIDTH: usize = 16;
+/// It is never wrapped inside a word, unless that is longer than this.
+const LONGEST_WORD: usize = 56;
 /// A last column that is wider holds sentences, which go under their row if they do not fit.
 const PROSE_WIDTH: usize = 40;
 /// So does this one, which few rows fill.
@@ -28,11 +31,18 @@ struct Strip {
     entries: Vec<String>,
     is_numeric: bool,
     width: usize,
+    /// The width to which it can be wrapped.
+    least_width: usize,
 }
 
 impl Table {
     pub(super) fn text(&self) -> String {
         let mut columns = self.shown.clone();
+        if !self.has_details
+            && self.notes.iter().any(|it| matches!(it, Note::Reason { status: Status::Unsupported, .. }))
+        {
+            drop_unsupported_rows(&mut columns);
+        }
         let folded = fold(&mut columns);
         let notes = if self.has_details { self.sentences() } else { note::briefly(&self.notes) };
         let mut lines: Vec<String> = notes.iter().map(|note| paragraph(note, "")).collect();
@@ -43,6 +53,16 @@ impl Table {
         lines.push(String::new());
         lines.extend(if columns.is_empty() { vec![NO_ROWS.to_owned()] } else { body(&columns) });
         lines.join("\n") + "\n"
+    }
+}
+
+/// A note names the cells that lack a feature, so their empty rows only stand in the way of those with figures.
+fn drop_unsupported_rows(columns: &mut [Column]) {
+    let Some(statuses) = columns.iter().find(|column| column.name == "status") else { return };
+    let is_kept: Vec<bool> = statuses.values.iter().map(|it| *it != Status::Unsupported.to_string().into()).collect();
+    for column in columns.iter_mut().filter(|_| is_kept.contains(&true)) {
+        let mut is_kept = is_kept.iter();
+        column.values.retain(|_| is_kept.next() == Some(&true));
     }
 }
 
@@ -58,7 +78,9 @@ impl Strip {
         let mut entries = vec![one_line(&column.name)];
         entries.extend(column.values.iter().map(Value::for_people));
         let width = entries.iter().map(|entry| entry.width()).max().unwrap_or(0);
-        Self { entries, is_numeric: column.is_numeric(), width }
+        let longest_word = entries.iter().flat_map(|entry| pieces(entry)).map(|piece| piece.word.width()).max();
+        let least_width = longest_word.unwrap_or(0).clamp(LEAST_WIDTH, LONGEST_WORD);
+        Self { entries, is_numeric: column.is_numeric(), width, least_width }
     }
 
     fn name(&self) -> &str {
@@ -80,22 +102,9 @@ impl Strip {
         self.name().ends_with("interval") || self.name().ends_with("published")
     }
 
-    /// An entry as lines of the strip's width. Variants break after their `+` or `,`.
+    /// An entry as lines of the strip's width.
     fn lines(&self, row: usize) -> Vec<String> {
-        let after_joints = |word: &str| {
-            word.match_indices(['+', '/', ','])
-                .map(|(place, _)| place + 1)
-                .filter(|&end| end > 1 && end < word.len())
-                .collect()
-        };
-        let joined = textwrap::WordSplitter::Custom(after_joints);
-        let words = textwrap::WordSeparator::AsciiSpace.find_words(&self.entries[row]);
-        // Without a hyphen, which would read as part of the name.
-        let pieces = textwrap::word_splitters::split_words(words, &joined).map(|mut piece| {
-            piece.penalty = "";
-            piece
-        });
-        let pieces = textwrap::core::break_words(pieces, self.width);
+        let pieces = textwrap::core::break_words(pieces(&self.entries[row]), self.width);
         let lines = textwrap::wrap_algorithms::wrap_first_fit(&pieces, &[self.width as f64]);
         let spell =
             |line: &[textwrap::core::Word]| line.iter().flat_map(|it| [it.word, it.whitespace]).collect::<String>();
@@ -106,6 +115,19 @@ impl Strip {
         let padding = " ".repeat(self.width.saturating_sub(entry.width()));
         if self.is_numeric { padding + entry } else { entry.to_owned() + &padding }
     }
+}
+
+/// The parts of an entry between which a line may end: at a space, or after a `+`, a `/` or a `,`.
+fn pieces(entry: &str) -> Vec<textwrap::core::Word<'_>> {
+    const AFTER_JOINTS: &textwrap::WordSplitter = &textwrap::WordSplitter::Custom(|word| {
+        let ends = word.match_indices(['+', '/', ',']).map(|(place, _)| place + 1);
+        ends.filter(|&end| end > 1 && end < word.len()).collect()
+    });
+    let words = textwrap::WordSeparator::AsciiSpace.find_words(entry);
+    let mut pieces: Vec<_> = textwrap::word_splitters::split_words(words, AFTER_JOINTS).collect();
+    // A hyphen would read as part of the name.
+    pieces.iter_mut().for_each(|piece| piece.penalty = "");
+    pieces
 }
 
 fn width_of(strips: &[Strip]) -> usize {
@@ -132,7 +154,9 @@ fn fold(columns: &mut Vec<Column>) -> Option<String> {
         let mut values = rows.filter(|&(value, &has_figure)| has_figure || *value != Value::Empty).map(|row| row.0);
         let first = values.next().cloned().unwrap_or(Value::Empty);
         if values.all(|value| *value == first) {
-            told.extend((first != Value::Empty).then(|| format!("{name} {}", first.for_people())));
+            // In a figure that is `ok`, every test of the title counts.
+            let is_implied = name == "tests" && told.contains(&format!("status {}", Status::Ok));
+            told.extend((first != Value::Empty && !is_implied).then(|| format!("{name} {}", first.for_people())));
             columns.remove(place);
         }
     }
@@ -176,7 +200,7 @@ fn body(columns: &[Column]) -> Vec<String> {
 fn narrowed(strips: &[Strip]) -> Vec<Strip> {
     let mut strips = strips.to_vec();
     for _ in WIDTH..width_of(&strips) {
-        let flexible = strips.iter_mut().filter(|strip| !strip.is_numeric && strip.width > LEAST_WIDTH);
+        let flexible = strips.iter_mut().filter(|strip| !strip.is_numeric && strip.width > strip.least_width);
         let newly_wrapped = |strip: &&mut Strip| strip.entries.iter().filter(|it| it.width() == strip.width).count();
         let Some(cheapest) = flexible.min_by_key(newly_wrapped) else { break };
         cheapest.width -= 1;

@@ -1,5 +1,7 @@
 //! Each commit of a project against the one before it.
 
+use std::cmp::Reverse;
+
 use super::history::{Step, steps_of};
 use crate::analysis::{Analysis, Basis, CellResult, DEFAULT_MARGIN, Verdict};
 use crate::measure::Measure;
@@ -126,26 +128,39 @@ pub(super) fn table(analysis: &Analysis, measure: Measure) -> Table {
         .finish()
 }
 
-/// A sentence for each release and build, on the commits that changed its time.
+/// A sentence for each commit that changed the time: first those that slowed it, and of those the worst.
 pub(crate) fn findings(analysis: &Analysis) -> Vec<String> {
-    let sentence = |steps: Vec<Step>| {
-        let real = steps.iter().filter(|step| step.verdict.is_some_and(Verdict::is_change));
-        let named: Vec<String> = real
-            .filter_map(|step| {
-                let Commit { label, subject, .. } = analysis.commit_of(step.cell)?;
-                let of_test = step
-                    .largest
-                    .map(|(test, change)| format!(", {test} by {}", change.as_change()))
-                    .unwrap_or_default();
-                Some(format!("{label} (“{subject}”: the mean by {}{of_test})", step.change?.value.as_change()))
-            })
-            .collect();
-        let place = format!("On {}, in the build {}", steps[0].cell.release(), build_of(steps[0].cell));
-        if named.is_empty() {
-            format!("{place}, no commit surely changed the time.")
-        } else {
-            format!("{place}, the time was changed in {}.", list(named))
-        }
+    let lines = lines(analysis, Measure::Time);
+    let mut real: Vec<&Step> =
+        lines.iter().flatten().filter(|step| step.verdict.is_some_and(Verdict::is_change)).collect();
+    real.sort_by_key(|step| {
+        Reverse((step.verdict == Some(Verdict::Slower), step.change.map(|it| it.value.distance_from_one())))
+    });
+    let has_builds = lines.iter().any(|steps| build_of(steps[0].cell) != build_of(lines[0][0].cell));
+    let on_line = |step: &&Step| {
+        let build = if has_builds { format!(" in the build {}", build_of(step.cell)) } else { String::new() };
+        let of_test =
+            step.largest.filter(|_| analysis.tests.len() > 1).map(|(test, it)| format!(" ({test} {})", it.as_change()));
+        Some(format!(
+            "{} on {}{build}{}",
+            step.change?.value.as_change(),
+            step.cell.release(),
+            of_test.unwrap_or_default()
+        ))
     };
-    lines(analysis, Measure::Time).into_iter().map(sentence).collect()
+    let mut sentences = Vec::new();
+    if !real.iter().any(|step| step.verdict == Some(Verdict::Slower)) {
+        sentences.push("No commit surely made it slower.".to_owned());
+    }
+    for ((_, is_slower), steps) in group_by(real, |step| {
+        (analysis.commit_of(step.cell).map(|it| &it.label), step.verdict == Some(Verdict::Slower))
+    }) {
+        let Some(Commit { label, subject, .. }) = analysis.commit_of(steps[0].cell) else { continue };
+        let effect = if is_slower { Verdict::Slower } else { Verdict::Faster };
+        sentences.push(format!(
+            "The commit {label}, “{subject}”, made it {effect}: {}.",
+            list(steps.iter().filter_map(on_line))
+        ));
+    }
+    sentences
 }

@@ -88,6 +88,7 @@ pub(super) fn table(analysis: &Analysis, measure: Measure) -> Table {
     let figure = |step: &Step| Some(Value::of(measure, step.cell.overall(measure, Measure::Time)?.value));
     Builder::new(title, &steps)
         .cell(|step| step.cell)
+        .shown("released", |step| step.cell.released())
         // Where each release has a baseline of its own, its slowdown says nothing of the release before.
         .when(is_time, |table| table.slowdown(|step| step.cell.slowdown.filter(|_| !analysis.has_baselines())))
         .when(!is_time, |table| {

@@ -8,6 +8,7 @@ mod measures;
 mod outliers;
 mod overheads;
 mod published;
+mod released;
 pub(crate) mod results;
 pub(crate) mod sizes;
 pub(crate) mod study;

@@ -90,7 +90,8 @@ pub(super) fn failures(analysis: &Analysis) -> Table {
                 rows.push(Row { cell, test: &test.name, kind: kind.to_string(), reason });
             }
         }
-        if cell.tests.iter().any(|result| !result.counts() && result.failure.is_none()) {
+        // A run has no tests at all if no cell got as far as listing them.
+        if cell.tests.is_empty() || cell.tests.iter().any(|result| !result.counts() && result.failure.is_none()) {
             let reason = cell.reason.clone().unwrap_or_default().to_string();
             rows.push(Row { cell, test: "", kind: cell.status.to_string(), reason });
         }

@@ -22,7 +22,18 @@ pub(crate) fn by_speed(analysis: &Analysis) -> Vec<&CellResult> {
 }
 
 pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
-    let (cells, manifest) = (by_speed(analysis), &analysis.manifest);
+    of_cells(analysis, &by_speed(analysis), published).finish()
+}
+
+/// The same with each runtime's releases from old to new, and their dates. The native programs come last.
+pub(crate) fn cells_by_release(analysis: &Analysis) -> Table {
+    let of_runtimes = analysis.releases().into_iter().flat_map(|release| release.cells);
+    let cells: Vec<_> = of_runtimes.chain(analysis.cells().iter().filter(|it| !it.cell.is_runtime())).collect();
+    of_cells(analysis, &cells, false).shown("released", |cell| cell.released()).finish()
+}
+
+fn of_cells<'a>(analysis: &'a Analysis, cells: &'a [&'a CellResult], published: bool) -> Builder<'a, &'a CellResult> {
+    let manifest = &analysis.manifest;
     let whole_process = manifest.plan.method == Method::Process;
     // A user's module often has one test and no native build, and then its time says more than a ratio.
     let one_test = whole_process || (manifest.plan.method == Method::Lockstep && analysis.tests.len() == 1);
@@ -37,7 +48,7 @@ pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
     let factors = |cell: &&CellResult| analysis.split(cell, 0..analysis.tests.len());
     let of_native = analysis.native.as_ref().filter(|_| one_test).and_then(time);
     let parts = "`run` is the time in the module's `_start`, and `load` the rest of its process.";
-    Builder::new(analysis.title("Slowdown"), &cells)
+    Builder::new(analysis.title("Slowdown"), cells)
         .cell(|cell| cell)
         .when(manifest.suite.compares_builds, |table| {
             table.shown(if analysis.has_baselines() { "size" } else { "module" }, size)
@@ -78,8 +89,7 @@ pub(super) fn cells(analysis: &Analysis, published: bool) -> Table {
         .notes(
             (one_test && has_heavy_first_call).then(|| "`first call` and `warm call` are in instructions.".to_owned()),
         )
-        .notes(analysis.notes(&cells))
-        .finish()
+        .notes(analysis.notes(cells))
 }
 
 impl TestResult {

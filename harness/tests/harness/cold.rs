@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use wasmgauge_harness::compare::{self, Gate, Options};
-use wasmgauge_harness::probe::Reading;
+use wasmgauge_harness::probe::{IdleValue, Reading};
 use wasmgauge_harness::run::{ModuleSample, Run, Sample, Span};
 use wasmgauge_harness::{Amount, Format, Measure, Ratio, Table, View, Warning, merge, report};
 
@@ -17,7 +17,9 @@ fn starting(cells: &[(&str, f64, f64)]) -> Run {
     let mut run = Simulation { noise: 0.001, short_tests: 1, ..Simulation::of(&slowdowns) }.run(1);
     run.manifest.plan.cold_test = Some("t0".into());
     run.manifest.parameters = Default::default();
-    run.blocks.iter_mut().for_each(|block| block.idle_value = Some(Ratio::ONE));
+    run.blocks.iter_mut().for_each(|block| {
+        block.idle_value = Some(IdleValue { ratio: Ratio::ONE, yardstick: Duration::from_micros(10) })
+    });
     let reading = Some(Reading { wide: Duration::from_micros(10), narrow: Duration::from_micros(10) });
     for sample in run.blocks.iter_mut().flat_map(|block| &mut block.samples) {
         (sample.reading, sample.span) = (reading, Some(Span::default()));

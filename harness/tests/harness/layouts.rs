@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wasmgauge_harness::probe::Reading;
+use wasmgauge_harness::probe::{IdleValue, Reading};
 use wasmgauge_harness::run::{Layouts, ModuleSample, Run, Sample, Span};
 use wasmgauge_harness::{Amount, Format, Measure, Ratio, View};
 
@@ -26,7 +26,7 @@ fn slow_down(run: &mut Run, cell: &str, factor: f64, applies: impl Fn(u32, &str)
 fn probe(run: &mut Run) {
     let reading = Reading { wide: Duration::from_micros(10), narrow: Duration::from_micros(10) };
     for block in &mut run.blocks {
-        block.idle_value = Some(Ratio::ONE);
+        block.idle_value = Some(IdleValue { ratio: Ratio::ONE, yardstick: Duration::from_micros(10) });
         for sample in &mut block.samples {
             (sample.reading, sample.span) = (Some(reading), Some(Span::default()));
         }

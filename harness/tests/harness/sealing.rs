@@ -31,7 +31,8 @@ fn a_run_whose_seal_cannot_be_written_stays_unfinished() {
 fn no_rows_are_appended_to_a_file_that_a_spreadsheet_saved() {
     let folder = tempfile::tempdir().unwrap();
     drop(Writer::create(folder.path(), &Manifest::default()).unwrap());
-    std::fs::write(folder.path().join("blocks.csv"), "round;group;test;samples;idle_value\r\n").unwrap();
+    std::fs::write(folder.path().join("blocks.csv"), "round;group;test;samples;idle_value;yardstick_nanos\r\n")
+        .unwrap();
     let error = format!("{:#}", Writer::resume(folder.path()).map(drop).unwrap_err());
     assert!(error.contains("blocks.csv") && error.contains("another program has saved it"), "{error}");
 }

@@ -52,6 +52,11 @@ struct Build<'a> {
 }
 
 impl Builder<'_> {
+    /// The compiler's name and version, for a run's manifest.
+    pub fn toolchain(&self) -> (String, String) {
+        ("zig".to_owned(), self.zig.version.clone())
+    }
+
     /// The program or module that holds every test of the suite.
     pub fn build(&self, sources: &SuiteSources, target: Target) -> Result<Module> {
         self.build_with(sources, target, &SuiteVariant::default())

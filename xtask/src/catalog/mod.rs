@@ -39,6 +39,8 @@ pub struct Catalog {
 pub struct Variant {
     pub name: String,
     pub cpu: Option<String>,
+    /// The files of `wasm-modules/trial` that use its features.
+    pub trial: Vec<String>,
     #[serde(default)]
     pub universal: bool,
 }
@@ -116,9 +118,7 @@ impl Catalog {
 
     /// The first variant that switches on each optional feature among `features`.
     pub fn variant_with(&self, features: &[String]) -> Result<&Variant> {
-        let has = |variant: &Variant, feature: &String| {
-            variant.cpu.iter().flat_map(|cpu| cpu.split('+')).any(|it| it == feature)
-        };
+        let has = |variant: &Variant, feature: &String| variant.trial.contains(feature);
         let optional: Vec<_> =
             features.iter().filter(|it| self.variants.iter().any(|variant| has(variant, it))).collect();
         let fitting = self.variants.iter().find(|variant| optional.iter().all(|feature| has(variant, feature)));

@@ -38,7 +38,7 @@ pub const FEATURES: [&str; 18] = [
 pub const COMPONENT: &str = "component";
 
 /// The placeholders that wasmgauge fills in a layout's commands, besides tools and the layout's own names.
-const PLACEHOLDERS: [&str; 15] = [
+const PLACEHOLDERS: [&str; 16] = [
     "script",
     "job",
     "module",
@@ -48,6 +48,7 @@ const PLACEHOLDERS: [&str; 15] = [
     "padding",
     "scratch",
     "hosts",
+    "prebuilt",
     "wasmgauge",
     "mode",
     "dylib",
@@ -191,6 +192,8 @@ pub struct When {
     folders: Option<bool>,
     /// Whether wasmgauge runs as root.
     superuser: Option<bool>,
+    /// Whether any program may make a user namespace, on which a browser's sandbox is built.
+    user_namespaces: Option<bool>,
     /// Whether `explain` profiles the module.
     profile: Option<bool>,
 }
@@ -229,6 +232,7 @@ impl When {
             && self.stack.is_none_or(|stack| stack == now.has_stack)
             && self.folders.is_none_or(|folders| folders == now.has_folders)
             && self.superuser.is_none_or(|superuser| superuser == crate::platform::is_superuser())
+            && self.user_namespaces.is_none_or(|allowed| allowed == crate::platform::allows_user_namespaces())
             && self.profile.is_none_or(|profile| profile == now.module.is_profiled)
             && self.platform.as_ref().is_none_or(|platform| crate::platform::key().starts_with(platform))
     }

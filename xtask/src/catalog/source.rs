@@ -47,7 +47,7 @@ pub enum SourceKind {
 #[serde(deny_unknown_fields)]
 pub struct Archive {
     pub urls: Vec<String>,
-    /// What `{target}` is on each platform that has a build. Empty if one file serves all.
+    /// What `{target}` is on each platform that has a build; it may hold `{version}`. Empty if one file serves all.
     #[serde(default)]
     pub targets: BTreeMap<String, String>,
     pub listing: Option<Listing>,
@@ -56,11 +56,14 @@ pub struct Archive {
     pub mirrors: Vec<String>,
 }
 
-/// A JSON array of releases, on as many pages as `{page}` in its address gives.
+/// A JSON array of releases, on as many pages as `{page}` in its address gives, or the object of a single release.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Listing {
     pub url: String,
+    /// A JSON pointer to the array or the object, if that is not the whole document.
+    #[serde(default)]
+    pub within: String,
     /// The key whose value ends in the version.
     pub field: String,
     /// Whether to take the releases that are marked as pre-releases, as nightly builds are.
@@ -140,11 +143,13 @@ impl TryFrom<SourceKeys> for Source {
         if keys.conda.is_none() && !keys.with.is_empty() {
             return Err("only a source with the key conda can have the key with");
         }
+        // They are found through the Linux loader's search path. A program for macOS brings its own, or has the system's.
+        let with = if cfg!(target_os = "linux") { keys.with } else { Vec::new() };
         let kinds = [
             keys.archive.map(SourceKind::Archive),
             keys.pypi.map(SourceKind::Pypi),
             keys.npm.map(SourceKind::Npm),
-            keys.conda.map(|package| SourceKind::Conda(Conda { package, with: keys.with })),
+            keys.conda.map(|package| SourceKind::Conda(Conda { package, with })),
             keys.cargo.map(SourceKind::Cargo),
             keys.debian.map(SourceKind::Debian),
             keys.krate.map(SourceKind::Crate),
@@ -199,6 +204,23 @@ impl Source {
     /// Whether a distribution or this machine, not the maker, built what this source gives.
     pub fn third_party(&self) -> bool {
         matches!(self.kind, SourceKind::Conda(_) | SourceKind::Debian(_) | SourceKind::Cargo(_))
+    }
+
+    /// Whether it is an archive of which the maker has a build for this platform.
+    pub fn has_archive_here(&self) -> bool {
+        matches!(&self.kind, SourceKind::Archive(it) if it.targets.is_empty() || it.targets.contains_key(&crate::platform::key()))
+    }
+
+    /// The package client that fetches it.
+    pub fn client(&self) -> Option<&'static str> {
+        match self.kind {
+            SourceKind::Archive(_) => None,
+            SourceKind::Pypi(_) => Some("python3"),
+            SourceKind::Npm(_) => Some("npm"),
+            SourceKind::Conda(_) => Some("micromamba"),
+            SourceKind::Debian(_) => Some("apt-get"),
+            SourceKind::Crate(_) | SourceKind::Cargo(_) => Some("cargo"),
+        }
     }
 
     pub fn is_archive(&self) -> bool {

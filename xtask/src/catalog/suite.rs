@@ -229,7 +229,7 @@ impl SuiteDefinition {
     }
 
     /// The suite in an embedded folder.
-    pub fn embedded(folder: &str) -> Result<Self> {
+    fn embedded(folder: &str) -> Result<Self> {
         let file = format!("{folder}/{SUITE_FILE}");
         let text = assets::text(&file).with_context(|| format!("{file} is not embedded"))?;
         Self::parse(text, &file, Home::Embedded(folder.to_owned()))

@@ -45,9 +45,8 @@ impl Downloader {
     ) -> Result<()> {
         let target = archive.targets.get(&platform::key());
         ensure!(target.is_some() || archive.targets.is_empty(), "the maker has no build for {}", platform::key());
-        let values = (Values::default().text("version", version))
-            .text("version_dashed", &version.replace('/', "-"))
-            .text("target", target.map_or("", |target| target));
+        let values = Values::default().text("version", version).text("version_dashed", &version.replace('/', "-"));
+        let values = values.clone().text("target", &values.fill(target.map_or("", |target| target)));
         for (place, template) in archive.urls.iter().enumerate() {
             let url = values.fill(template);
             let name = file_name(&url);
@@ -70,7 +69,7 @@ impl Downloader {
             if digests.get(place).is_none() && first.is_none() {
                 let seen = digest::of_file(&file)?;
                 xshell::Shell::new()?.write_file(&record, &seen)?;
-                progress::warn(&format!(
+                progress::detail(&format!(
                     "no digest is known for {name}; later downloads must match this first one, {seen}"
                 ));
             }
@@ -83,17 +82,16 @@ impl Downloader {
         fastrand::shuffle(&mut urls);
         urls.iter().take(MOST_MIRRORS).any(|url| {
             let saved = self.save(url, 1, file).and_then(|()| verify(file, pinned));
-            saved.inspect_err(|error| progress::say(&format!("a mirror is passed over: {error:#}"))).is_ok()
+            saved.inspect_err(|error| progress::detail(&format!("a mirror is passed over: {error:#}"))).is_ok()
         })
     }
 
     fn save(&self, url: &str, tries: u32, file: &Path) -> Result<()> {
         self.web.read(url, tries, |body| {
-            let bar = progress::download(file_name(url), body.content_length());
-            let mut reader = bar.wrap_read(body.into_with_config().limit(MAX_DOWNLOAD_BYTES).reader());
-            let copied = std::io::copy(&mut reader, &mut File::create(file)?);
-            bar.finish_and_clear();
-            copied.map(drop)
+            let bytes = body.content_length();
+            let reader = body.into_with_config().limit(MAX_DOWNLOAD_BYTES).reader();
+            std::io::copy(&mut progress::Download::new(file_name(url), bytes, reader), &mut File::create(file)?)
+                .map(drop)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Asks a runtime's sources which releases there are.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use wasmgauge_harness::version_order;
 
@@ -82,13 +82,18 @@ impl Fetcher<'_> {
         })
     }
 
-    fn pages(&self, Listing { url, field, prereleases }: &Listing) -> Result<Vec<String>> {
+    fn pages(&self, Listing { url, within, field, prereleases }: &Listing) -> Result<Vec<String>> {
         let read = |body: ureq::Body| body.into_with_config().limit(MAX_LISTING_BYTES).read_to_vec();
         let mut tags = Vec::new();
         for page in 1..=if url.contains("{page}") { MAX_PAGES } else { 1 } {
             let url = Values::default().text("page", &page.to_string()).fill(url);
             let bytes = self.downloader.web.read(&url, web::TRIES, |body| read(body).map_err(ureq::Error::into_io))?;
-            let releases: Vec<Value> = serde_json::from_slice(&bytes).context("the listing is not a JSON array")?;
+            let document: Value = serde_json::from_slice(&bytes).context("the listing is not JSON")?;
+            let releases = match document.pointer(within) {
+                Some(Value::Array(releases)) => &releases[..],
+                Some(release) if release.get(field).is_some() => std::slice::from_ref(release),
+                _ => bail!("the listing has neither an array of releases nor the key {field}"),
+            };
             if releases.is_empty() {
                 break;
             }

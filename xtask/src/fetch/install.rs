@@ -79,6 +79,13 @@ impl Install {
         Self { path: path.to_owned(), version: label.to_owned(), origin, libraries: Libraries::Found }
     }
 
+    /// Fails if the planned mode has layouts, and this install lacks a part of each.
+    pub(super) fn check_parts(&self, planned: &PlannedRelease) -> Result<()> {
+        let (runtime, mode) = (planned.runtime, &*planned.mode.name);
+        let has_layout = runtime.layouts.iter().any(|layout| layout.when.allows_install(mode, &self.version));
+        if has_layout { self.layout(runtime, mode, &self.version).map(drop) } else { Ok(()) }
+    }
+
     /// Finds the first layout of the planned mode that this install has, and asks the program for its version.
     pub fn locate<'a>(
         &self,

@@ -112,13 +112,21 @@ impl<'a> Fetcher<'a> {
         let version = pin.version.as_deref().unwrap_or(version);
         let wanted = Wanted { area: "tools", name, version, digests: &pin.sha256, sources: &pin.sources };
         let mut passed_over = Vec::new();
-        let cached = self.cached(wanted).map(|(_, entry)| entry);
-        let entry = cached.or_else(|| self.usable(wanted).find_map(|it| self.get(wanted, it, &mut passed_over)));
+        let locate = |dir: &Path| {
+            install::find(dir, &pin.find, Path::exists).with_context(|| format!("found no {}", pin.find.join(" or ")))
+        };
+        let has_it = |dir: &Path| locate(dir).map(drop);
+        let entry = self.cached_first(wanted).into_iter().find_map(|it| self.get(wanted, it, has_it, &mut passed_over));
         let entry =
             entry.ok_or_else(|| anyhow!("cannot get {name} {version}: {}", self.explain(wanted, &passed_over)))?;
-        let path = install::find(&entry.dir, &pin.find, Path::exists)
-            .with_context(|| format!("{name} {version} arrived without {}", pin.find.join(" or ")))?;
-        Ok(Tool { path, version: version.to_owned(), digest: entry.digest })
+        Ok(Tool { path: locate(&entry.dir)?, version: version.to_owned(), digest: entry.digest })
+    }
+
+    /// The usable sources in the order to try them.
+    fn cached_first<'w>(&self, wanted: Wanted<'w>) -> Vec<&'w Source> {
+        let mut sources: Vec<_> = self.usable(wanted).collect();
+        sources.sort_by_cached_key(|source| !self.is_cached(wanted, source));
+        sources
     }
 
     fn usable<'w>(&self, wanted: Wanted<'w>) -> impl Iterator<Item = &'w Source> {
@@ -140,7 +148,14 @@ impl<'a> Fetcher<'a> {
     }
 
     /// What `source` has, from the cache if it is there. A failure is added to `passed_over`.
-    fn get(&self, wanted: Wanted, source: &Source, passed_over: &mut Vec<PassedOver>) -> Option<Entry<Receipt>> {
+    /// What fails `has_all_parts` does not stay in the cache, so that the next run asks for it again.
+    fn get(
+        &self,
+        wanted: Wanted,
+        source: &Source,
+        has_all_parts: impl Fn(&Path) -> Result<()>,
+        passed_over: &mut Vec<PassedOver>,
+    ) -> Option<Entry<Receipt>> {
         let (name, version, slot) = (wanted.name, wanted.version, self.slot(wanted, source));
         if self.sources == Sources::None {
             return slot.get();
@@ -148,6 +163,10 @@ impl<'a> Fetcher<'a> {
         let entry = slot.get_or_fill(|dir| {
             let _step = progress::step(&format!("fetching {name} {version} ({})", source.label()));
             Ok(Receipt { version: self.fill(wanted, source, dir)?, passed_over: passed_over.clone() })
+        });
+        let entry = entry.and_then(|entry| {
+            let checked = has_all_parts(&entry.dir).inspect_err(|_| slot.remove());
+            checked.map(|()| entry).context("it arrived incomplete")
         });
         if let Some(refused) = entry.as_ref().err().filter(|error| error.is::<archive::Refused>()) {
             progress::warn(&format!("{name} {version}: {refused:#}"));

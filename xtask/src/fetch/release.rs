@@ -1,5 +1,7 @@
 //! Chooses where a runtime's release comes from: the first source whose program starts, and else its stand-in.
 
+use std::path::Path;
+
 use anyhow::{Result, anyhow};
 use wasmgauge_harness::run::Origin;
 
@@ -41,7 +43,8 @@ impl Fetcher<'_> {
         let (exact, stand_in) = wanted(planned.runtime, &planned.wanted);
         let (mut passed_over, mut broken) = (Vec::new(), None);
         for (wanted, source) in self.candidates(exact, stand_in) {
-            let Some(entry) = self.get(wanted, source, &mut passed_over) else { continue };
+            let has_all_parts = |dir: &Path| Install::local(dir, wanted.version).check_parts(planned);
+            let Some(entry) = self.get(wanted, source, has_all_parts, &mut passed_over) else { continue };
             let earlier = entry.facts.passed_over.clone();
             let mut installed = self.locate(catalog, planned, &fetched((source, entry), &planned.wanted))?;
             match &installed.cannot_start {
@@ -61,11 +64,8 @@ impl Fetcher<'_> {
 
     /// The sources in the order to try them.
     fn candidates<'w>(&self, exact: Wanted<'w>, stand_in: Option<Wanted<'w>>) -> Vec<(Wanted<'w>, &'w Source)> {
-        let cached_first = |wanted: Wanted<'w>| {
-            let mut sources: Vec<_> = self.usable(wanted).map(|source| (wanted, source)).collect();
-            sources.sort_by_cached_key(|(_, source)| !self.is_cached(wanted, source));
-            sources
-        };
+        let cached_first =
+            |wanted| Vec::from_iter(self.cached_first(wanted).into_iter().map(|source| (wanted, source)));
         let (mut first, spare) = (cached_first(exact), stand_in.map(cached_first).unwrap_or_default());
         if spare.first().is_some_and(|&(wanted, source)| !source.is_archive() && self.is_cached(wanted, source)) {
             // Packages were tried when the stand-in was fetched, and asking them again takes seconds.

@@ -6,6 +6,10 @@ use std::path::{Component, Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use walkdir::WalkDir;
+use xshell::{Shell, cmd};
+
+use super::install;
+use crate::support::client;
 
 /// Ten times the largest release of the catalog.
 const MAX_UNPACKED_BYTES: u64 = 8 << 30;
@@ -19,7 +23,8 @@ pub fn into(archive: &Path, dir: &Path) -> Result<()> {
             Some("zip" | "whl") => unzip(file, dir)?,
             Some("gz" | "tgz") => untar(flate2::bufread::MultiGzDecoder::new(file), dir)?,
             Some("xz") => untar(lzma_rust2::XzReader::new(file, true), dir)?,
-            _ => bail!("only .tar.gz, .tgz, .tar.xz and .zip are known"),
+            Some("dmg") => copy_from_disk_image(archive, dir)?,
+            _ => bail!("only .tar.gz, .tgz, .tar.xz, .zip and .dmg are known"),
         }
         check_links(dir)
     };
@@ -49,6 +54,15 @@ fn unzip(file: BufReader<File>, dir: &Path) -> Result<()> {
         admit(Path::new(&*String::from_utf8_lossy(entry.name_raw())), bytes)?;
     }
     Ok(archive.extract(dir)?)
+}
+
+/// Copies the application of a macOS disk image. Beside it lies a link to /Applications, which is left out.
+fn copy_from_disk_image(image: &Path, dir: &Path) -> Result<()> {
+    let (shell, volume) = (Shell::new()?, image.with_extension("volume"));
+    client::output(cmd!(shell, "hdiutil attach -readonly -nobrowse -noautoopen -mountpoint {volume} {image}"))?;
+    let applications = install::matches(&volume, "*.app");
+    let copied = client::output(cmd!(shell, "cp -R {applications...} {dir}"));
+    client::output(cmd!(shell, "hdiutil detach -force {volume}")).and(copied).map(drop)
 }
 
 fn admit(entry: &Path, bytes_so_far: u64) -> Result<()> {

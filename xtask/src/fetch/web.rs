@@ -18,6 +18,8 @@ pub const TRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A server that asks for a longer pause is given up.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// The GNU C library asks a second name server only after the first has been silent for 5 s.
+const RESOLVING: Duration = Duration::from_secs(30);
 const CONNECTING: Duration = Duration::from_secs(5);
 /// The longest silence of a server, unless `WASMGAUGE_STALL` has other seconds.
 const STALL: Duration = Duration::from_secs(20);
@@ -62,7 +64,7 @@ impl Web {
             .tls_config(tls.build())
             .user_agent(concat!("wasmgauge/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
-            .timeout_resolve(Some(CONNECTING))
+            .timeout_resolve(Some(RESOLVING))
             .timeout_connect(Some(CONNECTING))
             .timeout_recv_response(Some(stall))
             .timeout_per_read(Some(stall))
@@ -100,7 +102,7 @@ impl Web {
             if tried == tries {
                 bail!("{why}");
             }
-            progress::say(&format!("{why}; trying again in {:.1} s", pause.as_secs_f64()));
+            let _step = progress::step(&format!("retrying in {:.1} s, since {why}", pause.as_secs_f64()));
             std::thread::sleep(pause);
         }
     }

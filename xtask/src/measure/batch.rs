@@ -12,7 +12,7 @@ use crate::support::fault::Fault;
 /// be too long for the turns of two guests to meet the machine in the same state.
 pub const COARSEST_CLOCK_STEP: Duration = Duration::from_micros(50);
 /// A batch may not be larger, however short its test is.
-const MOST_ITERATIONS: u64 = 100_000_000;
+pub const MOST_ITERATIONS: u64 = 100_000_000;
 /// A batch grows by at most this factor at a time. A clock can read a very short batch as no time at all, and a batch
 /// that was sized by that reading alone would be far too long.
 const MOST_GROWTH: u64 = 1000;

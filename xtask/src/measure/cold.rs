@@ -122,7 +122,7 @@ pub(super) fn measure_round(
             };
             let time = started.elapsed();
             turns.all.add(time);
-            if monitor.idle.get().is_some_and(|idle| parameters.is_quiet(&samples[0], idle)) {
+            if !parameters.quiet(&samples[..1], |it| it, &monitor.idle.known()).is_empty() {
                 turns.quiet.add(time);
             }
             turns.samples.extend(samples);

@@ -10,6 +10,7 @@ use fastrand::Rng;
 use wasmgauge_harness::Measure;
 use wasmgauge_harness::probe::QuietCount;
 use wasmgauge_harness::run::{Manifest, Sample};
+use wasmgauge_harness::stats::percentile;
 
 use super::cell::ReadyCell;
 use super::member::Member;
@@ -19,7 +20,7 @@ use super::sampler::{Placement, Sampler, Turn, WarmUp};
 use super::waiting::CoreMonitor;
 use super::{cold, schedule};
 use crate::platform;
-use crate::support::progress::{self, Meter};
+use crate::support::progress::Meter;
 
 /// Before a turn, the core must seem quiet for as long as the turn will take, but for no longer than this.
 const LONGEST_QUIET_SPELL: Duration = Duration::from_millis(40);
@@ -95,7 +96,6 @@ impl<'a, 'worker> Group<'a, 'worker> {
         if self.open_blocks.is_empty() {
             self.prepare_next_block()?;
         }
-        self.members.iter_mut().for_each(|member| member.quiet = QuietCount::default());
         let mut rng = self.rng("turns", block.id);
         let time_of_planned_turns = self.take_planned_turns(block, &mut rng)?;
         self.repeat_disturbed_turns(block, time_of_planned_turns, &mut rng)?;
@@ -106,7 +106,9 @@ impl<'a, 'worker> Group<'a, 'worker> {
         }
         let mut samples = self.open_blocks.pop_front().unwrap_or_default();
         samples.retain(|sample| !self.context.writer.has_failed(&sample.cell, block.id));
-        self.context.writer.block(block.id, samples, self.monitor.idle.get())?;
+        let yardstick = percentile(samples.iter().filter_map(|sample| Some(sample.reading?.narrow)), 50);
+        let (parameters, known) = (&self.context.manifest.parameters, self.monitor.idle.known());
+        self.context.writer.block(block.id, samples, yardstick.and_then(|it| parameters.idle_value(&known, it)))?;
         self.context.progress.advance(block.expected_time);
         Ok(())
     }
@@ -163,10 +165,7 @@ impl<'a, 'worker> Group<'a, 'worker> {
         let share_of_budget = self.monitor.budget() / self.context.sampler.tests().len() as u32;
         let mut time_left = share_of_budget.max(REPEAT_TIME_FACTOR * of_planned_turns);
         while !(time_left.is_zero() || self.monitor.budget_left().is_zero() || self.native_has_failed(block.id)) {
-            let is_content =
-                |it: &Member| it.quiet.is_enough(&self.context.manifest.parameters) || it.has_failed(block.id);
-            let lacking: Vec<usize> =
-                block.members.iter().copied().filter(|&it| !is_content(&self.members[it])).collect();
+            let lacking = self.lacking_quiet_samples(block);
             if lacking.is_empty() {
                 break;
             }
@@ -186,6 +185,18 @@ impl<'a, 'worker> Group<'a, 'worker> {
         Ok(())
     }
 
+    /// The members of the block being measured that have too few quiet samples, and can still take turns.
+    fn lacking_quiet_samples(&self, block: &PlannedBlock) -> Vec<usize> {
+        let parameters = &self.context.manifest.parameters;
+        let quiet = parameters.quiet(&self.open_blocks[0], |sample| sample, &self.monitor.idle.known());
+        let is_content = |member: &Member| {
+            let mut count = QuietCount::default();
+            quiet.iter().filter(|sample| sample.cell == member.cell.id).for_each(|sample| count.add(sample));
+            count.is_enough(parameters) || member.has_failed(block.id)
+        };
+        block.members.iter().copied().filter(|&member| !is_content(&self.members[member])).collect()
+    }
+
     /// Waits for a quiet core, and takes one sample of a member. Returns how long the turn took, without the waiting.
     fn take_turn(&mut self, block: BlockId, member: usize) -> Result<Duration> {
         if self.native_has_failed(block) || self.members[member].has_failed(block) {
@@ -202,16 +213,13 @@ impl<'a, 'worker> Group<'a, 'worker> {
         let batch =
             member.cell.counts.of(&block.test.name).map_or(batch, |it| batch.with_sleep_of(it.host_calls.sleep));
 
-        let Manifest { timing, parameters, .. } = self.context.manifest;
+        let timing = &self.context.manifest.timing;
         let sample = Sample {
             reading: log.end(),
             iterations: batch.iterations,
             span: Some(batch.span),
             ..Sample::new(&member.cell.id, timing.measure, reported.unwrap_or(batch.span.net().into()))
         };
-        if self.monitor.idle.get().is_some_and(|idle_value| parameters.is_quiet(&sample, idle_value)) {
-            member.quiet.add(&sample);
-        }
         self.open_blocks[0].extend(warm_up.map(|it| warm_up_sample(member.cell, it)).into_iter().chain([sample]));
         Ok(batch.wall)
     }
@@ -224,8 +232,7 @@ impl<'a, 'worker> Group<'a, 'worker> {
             && !self.monitor.seems_quiet(readings)
             && !self.monitor.wait_briefly(readings)
         {
-            let left = progress::roughly(self.monitor.budget_left());
-            self.context.progress.stall(&format!("waiting for a quiet core, at most {left} more (see --wait)"));
+            self.context.progress.stall(self.monitor.budget_left());
             self.try_another_core()?;
             self.prepare_next_block()?;
         }

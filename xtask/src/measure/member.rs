@@ -1,7 +1,6 @@
 //! One cell as a member of a group for one round. It keeps the cell's guest alive, and records its faults.
 
 use anyhow::{Result, ensure};
-use wasmgauge_harness::probe::QuietCount;
 use wasmgauge_harness::run::FailureKind;
 
 use super::cell::ReadyCell;
@@ -14,8 +13,6 @@ const MOST_FUTILE_TRIES: u32 = 3;
 
 pub struct Member<'a> {
     pub cell: &'a ReadyCell,
-    /// Its quiet samples in the block that is being measured.
-    pub quiet: QuietCount,
     sampler: &'a dyn Sampler,
     writer: &'a SampleWriter,
     /// `None` before its first test, and after a fault.
@@ -28,7 +25,7 @@ pub struct Member<'a> {
 
 impl<'a> Member<'a> {
     pub fn new(cell: &'a ReadyCell, sampler: &'a dyn Sampler, writer: &'a SampleWriter) -> Self {
-        Self { cell, quiet: QuietCount::default(), sampler, writer, guest: None, futile_tries: 0, has_worked: false }
+        Self { cell, sampler, writer, guest: None, futile_tries: 0, has_worked: false }
     }
 
     pub fn has_failed(&self, block: BlockId) -> bool {

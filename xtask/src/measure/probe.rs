@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use wasmgauge_harness::probe::Reading;
 
-use super::idle::IdleValue;
+use super::idle::IdleValues;
 use crate::platform;
 
 /// How often the host looks at a guest that is at work. The usual batch of 1 ms is over before the first tick.
@@ -45,14 +45,14 @@ impl Probe for RealProbe {
 /// The readings that were taken since a sample, or a wait, began.
 pub struct ProbeLog<'a> {
     /// Every reading also helps to find the idle value.
-    probe: Option<(&'a dyn Probe, &'a IdleValue)>,
+    probe: Option<(&'a dyn Probe, &'a IdleValues)>,
     readings: Vec<Reading>,
     /// Whether one sample spans several pieces of work, so that the beginning of each forgets nothing.
     is_spanning: bool,
 }
 
 impl<'a> ProbeLog<'a> {
-    pub fn new(probe: &'a dyn Probe, idle: &'a IdleValue) -> Self {
+    pub fn new(probe: &'a dyn Probe, idle: &'a IdleValues) -> Self {
         Self { probe: Some((probe, idle)), ..Self::off() }
     }
 

@@ -180,12 +180,6 @@ impl Connection {
         Ok(self.ask("clock - 0", &mut ProbeLog::off())?.time)
     }
 
-    /// The time that a command takes which does nothing.
-    pub fn round_trip(&mut self) -> Result<Duration> {
-        let since = Instant::now();
-        self.list().map(|_| since.elapsed())
-    }
-
     /// Times `iterations` calls of a test.
     pub fn run(&mut self, test: &str, iterations: u64, probe: &mut ProbeLog) -> Result<Batch> {
         self.time("run", test, iterations, probe).map(|(batch, _)| batch)

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use wasmgauge_harness::run::{Manifest, Test};
+use wasmgauge_harness::words::count;
 
 use super::cell::ReadyCell;
 use super::group::{Group, GroupRound, PlannedBlock, RunContext};
-use super::idle::IdleValue;
+use super::idle::IdleValues;
 use super::probe::Probe;
 use super::sample_writer::{BlockId, SampleWriter};
 use super::sampler::{Placement, Sampler};
@@ -28,7 +29,7 @@ pub struct RoundLoop<'a> {
     pub writer: &'a SampleWriter,
     /// `None` on a system that cannot pin, because the probe would not run on the guests' core.
     pub probe: Option<&'a dyn Probe>,
-    pub idle: &'a IdleValue,
+    pub idle: &'a IdleValues,
     /// The most time that each core may lose to its neighbour.
     pub wait: Duration,
 }
@@ -46,16 +47,17 @@ impl<'a> RoundLoop<'a> {
         let workers = (self.manifest.host.cores as usize).min(work.len()).max(1);
         let of_blocks = work.iter().flat_map(|it| &it.blocks).map(|block| block.expected_time);
         let total: Duration = of_blocks.chain(work.iter().map(|it| it.expected_time_of_cold_starts)).sum();
-        if self.manifest.plan.looks.is_empty() {
-            let (cells, tests, estimate) = (self.cells.len(), self.manifest.tests.len(), total / workers as u32);
-            progress::say(&format!("measuring {cells} cells on {tests} tests, about {}", progress::roughly(estimate)));
-        }
+        let (cells, tests) = (count(self.cells.len(), "cell"), count(self.manifest.tests.len(), "test"));
+        let label = match self.manifest.plan.looks.len() {
+            0 => format!("measuring {cells} on {tests}, about {}", progress::roughly(total / workers as u32)),
+            _ => format!("measuring up to round {}", self.manifest.plan.rounds),
+        };
 
         let context = RunContext {
             manifest: self.manifest,
             sampler: self.sampler,
             writer: self.writer,
-            progress: Meter::new("measuring", total),
+            progress: Meter::new(&label, total),
             spare_cores: &Mutex::new(cores.iter().copied().filter(|_| self.pins()).collect()),
         };
         let queue = Mutex::new(VecDeque::from(work));

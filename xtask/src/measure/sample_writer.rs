@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
+use wasmgauge_harness::probe::IdleValue;
 use wasmgauge_harness::run::{Block, Count, Failure, FailureScope, Manifest, ModuleSample, Run, Sample, Test, Writer};
-use wasmgauge_harness::{Amount, Measure, Ratio, Warning};
+use wasmgauge_harness::{Amount, Measure, Warning};
 
 use super::cell::ReadyCell;
 use crate::support::fault::Fault;
@@ -105,7 +106,7 @@ impl SampleWriter {
     }
 
     /// Stores a whole block. `idle_value` is what the probe reads on a quiet core, as far as that is known by now.
-    pub(super) fn block(&self, id: BlockId, samples: Vec<Sample>, idle_value: Option<Ratio>) -> Result<()> {
+    pub(super) fn block(&self, id: BlockId, samples: Vec<Sample>, idle_value: Option<IdleValue>) -> Result<()> {
         self.writer.block(&Block { round: id.round, group: id.group, test: id.test.name.clone(), samples, idle_value })
     }
 

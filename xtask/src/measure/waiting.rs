@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::idle::IdleValue;
+use super::idle::IdleValues;
 use super::probe::{Probe, ProbeLog};
 
 /// One wait lasts at most this long. The group then tries another core, or warms up its next test.
@@ -13,7 +13,7 @@ const FIRST_READINGS: usize = 512;
 /// What one worker knows of its core, and how much time it may still lose to a neighbour.
 pub struct CoreMonitor<'a> {
     pub log: ProbeLog<'a>,
-    pub idle: &'a IdleValue,
+    pub idle: &'a IdleValues,
     probe: Option<&'a dyn Probe>,
     budget: Duration,
     lost: Duration,
@@ -21,7 +21,7 @@ pub struct CoreMonitor<'a> {
 
 impl<'a> CoreMonitor<'a> {
     /// Without a probe there is nothing to wait for, and so no budget.
-    pub fn new(probe: Option<&'a dyn Probe>, idle: &'a IdleValue, budget: Duration) -> Self {
+    pub fn new(probe: Option<&'a dyn Probe>, idle: &'a IdleValues, budget: Duration) -> Self {
         let mut log = probe.map_or_else(ProbeLog::off, |probe| ProbeLog::new(probe, idle));
         (0..FIRST_READINGS).for_each(|_| log.read());
         Self { log, idle, probe, budget: if probe.is_some() { budget } else { Duration::ZERO }, lost: Duration::ZERO }
@@ -89,7 +89,7 @@ mod tests {
     #[test]
     fn a_real_core_that_never_seems_quiet_is_waited_for_as_long_as_the_budget_lasts() {
         let unreachable = Ratio(1e-12);
-        let idle = IdleValue::new(Some(unreachable), unreachable, Parameters::default());
+        let idle = IdleValues::new(Vec::new(), unreachable, Parameters::default());
         let budget = LONGEST_WAIT + Duration::from_millis(50);
         let mut monitor = CoreMonitor::new(Some(&RealProbe), &idle, budget);
         let since = Instant::now();

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wasmgauge_harness::run::FailureKind;
@@ -53,7 +52,7 @@ pub struct Counter<'a> {
     runners: Vec<ReadyRelease<'a>>,
     limits: Limits<'a>,
     /// Shows that it is at work, from the first answer on that the cache lacks.
-    step: OnceLock<ProgressBar>,
+    step: OnceLock<progress::Step>,
 }
 
 /// Starts a counting copy with a command, and reads an answer from it.

@@ -66,6 +66,14 @@ pub fn manifest(
     Ok(manifest)
 }
 
+/// What a run of these `cells` is to decide.
+pub fn question(planned: &PlannedRun, cells: &[run::Cell]) -> Result<Option<run::Question>> {
+    Ok(match &planned.gate {
+        Some(gate) => Some(run::Question::Gate { sides: gate.sides_among(cells)?, options: gate.options.clone() }),
+        None => planned.tuned_from.clone().map(|base| run::Question::Tune { base }),
+    })
+}
+
 /// What each variant that is measured must answer.
 pub fn answers_by_variant(
     workload: &dyn Workload,

@@ -16,7 +16,6 @@ use super::prepare::{self, Builds, PreparedCells};
 use super::resources::Resources;
 use super::stopwatch::Stopwatch;
 use super::workload::{Build, CellVariant, ModuleWorkload, ReadySampler, Workload};
-use crate::build::Builder;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::module::Module;
 use crate::plan::PlannedRun;
@@ -25,6 +24,7 @@ use crate::platform;
 use crate::precompile::Launch;
 use crate::profile::names::{self, NumberedModule};
 use crate::profile::{self, Function, ProfiledCell};
+use crate::support::cache::Cache;
 use crate::support::fault::CannotMeasure;
 use crate::support::{parallel, progress};
 
@@ -45,6 +45,7 @@ struct Part<'a> {
     dumps: Option<&'a Path>,
     /// Each variant's, once it is built.
     modules: Mutex<BTreeMap<String, NumberedModule>>,
+    cache: &'a Cache,
 }
 
 impl ModuleWorkload for Part<'_> {
@@ -52,14 +53,14 @@ impl ModuleWorkload for Part<'_> {
         self.variants.clone()
     }
 
-    fn native(&self, builder: &Builder) -> Result<Vec<Module>> {
-        self.whole.native(builder)
+    fn native(&self) -> Result<Vec<Module>> {
+        self.whole.native()
     }
 
-    fn build(&self, builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build> {
-        let mut build = self.whole.build(builder, variant, counter)?;
+    fn build(&self, variant: CellVariant, counter: &Counter) -> Result<Build> {
+        let mut build = self.whole.build(variant, counter)?;
         for module in build.modules.iter_mut().filter(|_| self.dumps.is_some()) {
-            let profiled = names::numbered(module, builder.cache)?;
+            let profiled = names::numbered(module, self.cache)?;
             module.clone_from(&profiled.numbered);
             self.modules.lock().expect("nothing panics under this lock").insert(variant.name.to_owned(), profiled);
         }
@@ -70,8 +71,8 @@ impl ModuleWorkload for Part<'_> {
         self.whole.digest_of_files(variant)
     }
 
-    fn portable(&self, builder: &Builder) -> Result<Option<Module>> {
-        self.whole.portable(builder)
+    fn portable(&self) -> Result<Option<Module>> {
+        self.whole.portable()
     }
 }
 
@@ -111,7 +112,13 @@ pub fn explain(
     let count = variants.len() * planned.releases.len();
     ensure!(count <= 2, "that selects {count} cells, and explain takes one or two: name a --runtime and a --variant");
 
-    let part = |dumps| Part { whole: &*whole, variants: variants.clone(), dumps, modules: Mutex::default() };
+    let part = |dumps| Part {
+        whole: &*whole,
+        variants: variants.clone(),
+        dumps,
+        modules: Mutex::default(),
+        cache: resources.cache,
+    };
     let (plain, named) = (part(None), part(Some(dumps.path())));
     let prepared = |part| prepare::prepare(resources, planned, part, Builds::Runnable, &Stopwatch::default());
     let (plain_cells, named_cells) = (prepared(&plain)?, prepared(&named)?);

@@ -42,8 +42,8 @@ fn run(release: &ReadyRelease, text: &str, limits: Limits) -> Result<()> {
 
 /// Words that name the features of a user's module for which a variant's trial was chosen, and then rejected.
 pub fn suspects(variant: &CellVariant) -> String {
-    let switched_on = variant.built_as.cpu.iter().flat_map(|cpu| cpu.split('+'));
-    let used: Vec<&str> = switched_on.filter(|name| variant.features.iter().any(|feature| feature == name)).collect();
+    let used: Vec<&str> =
+        variant.built_as.trial.iter().filter(|name| variant.features.contains(name)).map(String::as_str).collect();
     if used.is_empty() {
         String::new()
     } else {

@@ -59,8 +59,8 @@ impl Destination {
         let writer = Writer::resume(&folder)?;
         let stored = Run::open(&folder)?;
         let writer = SampleWriter::new(writer, &stored);
-        // The jobs that the machine can carry now may be fewer, or more.
-        Ok((folder, Manifest { host: wanted.host, ..stored.manifest }, writer))
+        // The jobs that the machine can carry now may be fewer, or more, and a gate may have other limits.
+        Ok((folder, Manifest { host: wanted.host, question: wanted.question, ..stored.manifest }, writer))
     }
 }
 

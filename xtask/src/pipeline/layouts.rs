@@ -11,7 +11,6 @@ use anyhow::{Context, Result};
 use wasmgauge_harness::run::{Cell, FailureKind, Plan, Role};
 
 use super::workload::Workload;
-use crate::build::Builder;
 use crate::measure::cell::ReadyCell;
 use crate::measure::schedule;
 use crate::module::Module;
@@ -39,8 +38,6 @@ pub enum MovableCode<'a> {
 
 #[derive(Default)]
 pub struct LayoutMaker<'a> {
-    /// What links a native program again, if the run builds any.
-    pub builder: Option<Builder<'a>>,
     /// By the cell's id. The control is not among them, since it runs native's layouts.
     pub code: BTreeMap<String, MovableCode<'a>>,
 }
@@ -91,7 +88,7 @@ impl LayoutMaker<'_> {
             wanted.extend((made..needed).map(|number| (place, schedule::rng(layouts.seed, &purpose(number)).u64(..))));
         }
         let is_first_look = plan.looks.len() <= 1 && !wanted.is_empty();
-        let _step = is_first_look.then(|| progress::step(&format!("preparing {} layouts", wanted.len())));
+        let _step = is_first_look.then(|| progress::step(&format!("precompiling {} layouts", wanted.len())));
         let make_one = |&(place, seed): &(usize, u64)| Fault::catch(self.launches(workload, &ready[place], seed));
         let made = parallel::map(&wanted, make_one).context(CannotMeasure)?;
 
@@ -117,8 +114,7 @@ impl LayoutMaker<'_> {
                 modules.iter().map(|it| release.in_layout(it, seed)).collect::<Result<_>>()?
             }
             MovableCode::Program(program) => {
-                let of_suite = self.builder.as_ref().zip(workload.native_sources());
-                let (builder, sources) = of_suite.context("only a suite's program is linked here")?;
+                let (builder, sources) = workload.native_build().context("only a suite's program is linked here")?;
                 let relinked = builder.relink(sources, program, seed);
                 vec![Launch::native(&relinked.map_err(|why| Fault::new(FailureKind::Crash, format!("{why:#}")))?.path)]
             }

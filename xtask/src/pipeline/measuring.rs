@@ -10,7 +10,7 @@ use super::layouts::LayoutMaker;
 use super::stopwatch::Stopwatch;
 use super::workload::Workload;
 use crate::measure::cell::ReadyCell;
-use crate::measure::idle::IdleValue;
+use crate::measure::idle::IdleValues;
 use crate::measure::looks;
 use crate::measure::probe::{Probe, RealProbe};
 use crate::measure::round_loop::RoundLoop;
@@ -35,7 +35,7 @@ pub struct Measuring<'a> {
     pub workload: &'a dyn Workload,
     pub layouts: &'a LayoutMaker<'a>,
     pub sampler: &'a dyn Sampler,
-    pub idle: &'a IdleValue,
+    pub idle: &'a IdleValues,
     pub cores: &'a [usize],
     /// How many compilers may run at once.
     pub compilers: usize,

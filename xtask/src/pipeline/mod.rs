@@ -30,7 +30,7 @@ pub use javascript::explain as explain_javascript;
 pub use resources::Resources;
 
 use crate::fetch::install::InstalledRelease;
-use crate::measure::idle::IdleValue;
+use crate::measure::idle::IdleValues;
 use crate::measure::{looks, round_loop};
 use crate::plan::PlannedRun;
 use crate::plan::experiment::Experiment;
@@ -51,7 +51,6 @@ pub fn fetch<'a>(
     planned: &'a PlannedRun,
 ) -> Result<Vec<Result<InstalledRelease<'a>, String>>> {
     workload::fetch(resources, planned)?;
-    prepare::fetch_zig(resources)?;
     resources.fetcher.install_all(resources.catalog, &planned.releases).context(CannotMeasure)
 }
 
@@ -113,10 +112,13 @@ pub fn bench(
     }
     let stopwatch = Stopwatch::default();
     let (workload, prepared) = fetch_and_prepare(resources, planned, Builds::Runnable, jobs, &stopwatch)?;
-    planned.gate.iter().try_for_each(|gate| gate.sides.resolved(&prepared.cells).map(drop))?;
+    let question = describe::question(planned, &prepared.cells)?;
 
     let (limits, compilers) = (prepare::limits(resources, planned), machine::jobs(jobs, COMPILER_BYTES));
-    let preflight = || workload.sampler(&prepared.ready, planned.sampling.batch, limits);
+    let preflight = || {
+        let _step = progress::step("checking each test");
+        workload.sampler(&prepared.ready, planned.sampling.batch, limits)
+    };
     let mut ready = stopwatch.time("measure", || parallel::within(compilers, preflight))?;
     ready.suite.commits = workload.skipped().marked_in(planned.commits.clone());
     let (cores, sampler) = (cores_in_random_order(), &*ready.sampler);
@@ -138,10 +140,10 @@ pub fn bench(
         }
     }
     let answers = describe::answers_by_variant(&*workload, sampler, &prepared);
-    let wanted = Manifest { answers, stage_seconds: stopwatch.take_onto(&BTreeMap::new()), ..wanted };
+    let wanted = Manifest { answers, question, stage_seconds: stopwatch.take_onto(&BTreeMap::new()), ..wanted };
     let (folder, manifest, writer) = destination.open(wanted, planned.seed_is_given)?;
 
-    let idle = IdleValue::recall(resources.cache.root(), manifest.parameters.clone());
+    let idle = IdleValues::recall(resources.cache.root(), manifest.parameters.clone());
     let mut measuring = Measuring {
         manifest,
         writer,

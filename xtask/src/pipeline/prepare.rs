@@ -2,7 +2,7 @@
 //! Trials go first, so that no large module is built for cells that cannot be measured.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use wasmgauge_harness::Warning;
@@ -17,9 +17,7 @@ use super::sizes::{self, Wanted};
 use super::stopwatch::Stopwatch;
 use super::trial::{PassedTrial, Trial};
 use super::workload::{Build, CellVariant, ModuleWorkload};
-use crate::build::{Builder, Target};
 use crate::catalog::runtime::ModuleTraits;
-use crate::fetch::Tool;
 use crate::fetch::install::InstalledRelease;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::cold::{self, ColdStart};
@@ -91,10 +89,6 @@ pub fn limits<'a>(resources: Resources<'a>, planned: &PlannedRun) -> Limits<'a> 
     Limits { cache: resources.cache, timeout: planned.sampling.timeout, tick: TICK }
 }
 
-pub fn fetch_zig(Resources { catalog, fetcher, .. }: Resources) -> Result<Tool> {
-    fetcher.pinned("zig", &catalog.tools["zig"], "").context(CannotMeasure)
-}
-
 pub fn prepare<'a>(
     resources: Resources<'a>,
     planned: &'a PlannedRun<'a>,
@@ -102,24 +96,32 @@ pub fn prepare<'a>(
     builds: Builds,
     stopwatch: &Stopwatch,
 ) -> Result<PreparedCells<'a>> {
-    let zig = stopwatch.time("fetch", || fetch_zig(resources))?;
-    let builder = Builder { cache: resources.cache, zig, max_memory_mib: planned.sampling.max_memory_mib };
     let (variants, limits) = (workload.variants(), limits(resources, planned));
-    let (installed, built_meanwhile) = parallel::beside(
-        || stopwatch.time("fetch", || resources.fetcher.install_all(resources.catalog, &planned.releases)),
-        || stopwatch.time("build", || native_and_trial(resources, &builder, workload, limits)),
-    );
-    let (installed, (native, trial)) = (installed.context(CannotMeasure)?, built_meanwhile?);
-    let warnings = installed.iter().flatten().flat_map(archives_passed_over).collect();
+    // Native's times are taken before any compiler runs beside them.
+    let trial = Trial::new(resources.catalog, limits).context(CannotMeasure)?;
+    // Native is needed only at the end, and much of its build can use only one core. So all else happens beside it.
+    let (native, releases) = (OnceLock::new(), OnceLock::new());
+    let build_native = || drop(native.set(stopwatch.time("build", || workload.native())));
+    let try_and_build = || {
+        let install = || resources.fetcher.install_all(resources.catalog, &planned.releases);
+        let installed = stopwatch.time("fetch", install).context(CannotMeasure)?;
+        let warnings = installed.iter().flatten().flat_map(archives_passed_over).collect();
+        let ready =
+            stopwatch.time("precompile", || set_up(&planned.releases, installed, limits)).context(CannotMeasure)?;
+        let releases = releases.get_or_init(|| ready);
+        let tried = stopwatch.time("precompile", || try_cells(releases, &variants, &trial)).context(CannotMeasure)?;
 
-    let releases =
-        stopwatch.time("precompile", || set_up(&planned.releases, installed, limits)).context(CannotMeasure)?;
-    let tried = stopwatch.time("precompile", || try_cells(&releases, &variants, &trial)).context(CannotMeasure)?;
-    let is_runnable = |variant: &CellVariant| tried.iter().any(|it| it.variant == *variant && it.outcome.is_ok());
-    let wanted = variants.iter().copied().filter(|variant| builds == Builds::All || is_runnable(variant));
-    let build_all =
-        || parallel::map(wanted, |variant| build(workload, &builder, variant, &tried, sizes_wanted(planned), limits));
-    let built = stopwatch.time("build", build_all)?;
+        let is_runnable = |variant: &CellVariant| tried.iter().any(|it| it.variant == *variant && it.outcome.is_ok());
+        let wanted = variants.iter().copied().filter(|variant| builds == Builds::All || is_runnable(variant));
+        let worthwhile = wanted.filter(|_| !native.get().is_some_and(Result::is_err));
+        let build_all = || parallel::map(worthwhile, |it| build(workload, it, &tried, sizes_wanted(planned), limits));
+        let built = stopwatch.time("build", build_all)?;
+        anyhow::Ok((warnings, tried, built))
+    };
+    let ((), tried_and_built) = parallel::beside(build_native, try_and_build);
+    let native = native.into_inner().context("native has been built by now")??;
+    let (warnings, tried, built) = tried_and_built?;
+
     let empty_module = planned.takes_cold_starts().then(|| cold::empty_module(resources.cache)).transpose()?;
     let compile = || compile(&tried, &built, &trial, workload, empty_module.as_ref());
     let compiled = stopwatch.time("precompile", compile).context(CannotMeasure)?;
@@ -128,8 +130,7 @@ pub fn prepare<'a>(
     let mut natives = Vec::new();
     if any_ready && !native.is_empty() {
         natives.extend([Role::Native, Role::Control].map(|role| run_natively(role, &native, &trial, workload)));
-        let portable =
-            stopwatch.time("build", || planned.has_portable.then(|| workload.portable(&builder)).transpose())?;
+        let portable = stopwatch.time("build", || planned.has_portable.then(|| workload.portable()).transpose())?;
         natives.extend(portable.flatten().map(|it| run_natively(Role::Portable, &[it], &trial, workload)));
     }
     let (mut cells, mut ready, mut code) = (Vec::new(), Vec::new(), BTreeMap::new());
@@ -142,33 +143,14 @@ pub fn prepare<'a>(
         *samples_memory = planned.takes(Measure::Memory);
         launches.iter_mut().enumerate().for_each(|(program, launch)| workload.provide(variant, program, launch));
     }
-    let toolchains =
-        [("zig".to_owned(), builder.zig.version.clone())].into_iter().chain(workload.toolchains()).collect();
-    Ok(PreparedCells {
-        cells,
-        ready,
-        layouts: LayoutMaker { builder: Some(builder.clone()), code },
-        toolchains,
-        warnings,
-    })
+    let toolchains = workload.toolchains().into_iter().collect();
+    Ok(PreparedCells { cells, ready, layouts: LayoutMaker { code }, toolchains, warnings })
 }
 
 pub fn archives_passed_over(installed: &InstalledRelease) -> Vec<Warning> {
     let runtime = &installed.planned.runtime.name;
     let archives = installed.passed_over.iter().filter(|source| source.is_archive);
     archives.map(|it| Warning::ArchivePassedOver { runtime: runtime.clone(), why: scrub::for_run(&it.why) }).collect()
-}
-
-/// What can be built before it is known which releases there are.
-fn native_and_trial<'a>(
-    resources: Resources<'a>,
-    builder: &'a Builder<'a>,
-    workload: &dyn ModuleWorkload,
-    limits: Limits<'a>,
-) -> Result<(Vec<Module>, Trial<'a>)> {
-    let native = workload.native(builder)?;
-    let targets: Vec<Target> = workload.variants().iter().map(|variant| Some(variant.built_as)).collect();
-    Ok((native, Trial::new(resources, builder, &targets, limits).context(CannotMeasure)?))
 }
 
 /// Names each release, leaves out a build that is there twice, and runs the setup of the others.
@@ -218,7 +200,6 @@ fn try_cells<'t, 'a>(
 /// Builds a variant, and counts it on one of the releases that have passed its trial.
 fn build<'a>(
     workload: &dyn ModuleWorkload,
-    builder: &Builder,
     variant: CellVariant<'a>,
     tried: &[TriedCell],
     compressed: Wanted,
@@ -226,7 +207,7 @@ fn build<'a>(
 ) -> Result<BuiltVariant<'a>> {
     let passed = tried.iter().filter(|it| it.variant == variant).filter_map(|it| Some(it.outcome.as_ref().ok()?.0));
     let counter = Counter::new(variant.name, &passed.collect::<Vec<_>>(), limits);
-    let Build { modules, counts } = workload.build(builder, variant, &counter)?;
+    let Build { modules, counts } = workload.build(variant, &counter)?;
     let sizes = sizes::of(&workload.shipped(variant, &modules)?, compressed, limits.cache).context(CannotMeasure)?;
     let digest = workload
         .digest_of_files(variant)
@@ -334,6 +315,6 @@ fn run_natively<'a>(role: Role, programs: &[Module], trial: &Trial, workload: &d
         empty_launch: trial.empty_native().clone(),
         ..ReadyCell::default()
     };
-    let is_movable = role != Role::Control && workload.native_sources().is_some();
+    let is_movable = role != Role::Control && workload.native_build().is_some();
     CompiledCell { cell, ready: Some(ready), code: is_movable.then(|| MovableCode::Program(programs[0].clone())) }
 }

@@ -1,33 +1,34 @@
 //! Decides whether a release can be measured on a variant, and if not, whether it is `unsupported`,
 //! `failed` or `suspect`. A small module that uses each feature of the variant shows that within seconds.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use wasmgauge_harness::Ratio;
 use wasmgauge_harness::run::{Problem, Status};
 
 use super::cells::problem;
 use super::feature_trial;
-use super::resources::Resources;
 use super::workload::CellVariant;
-use crate::build::sources::{SuiteSources, TestFile};
-use crate::build::{Builder, Target};
-use crate::catalog::Variant;
 use crate::catalog::runtime::ModuleTraits;
-use crate::catalog::suite::SuiteDefinition;
+use crate::catalog::{Catalog, Variant};
 use crate::measure::cell::Limits;
-use crate::measure::screen::{self, Calibration, Screening};
-use crate::module::Module;
+use crate::measure::screen::{self, Calibration, ScreenedTests, Screening};
+use crate::module::{Module, ValidModule};
+use crate::plan::calls::{Call, Calls};
 use crate::precompile::{CompiledModule, Launch, ReadyRelease};
+use crate::rewrite::calls::BoundCalls;
+use crate::rewrite::outline::Outline;
+use crate::rewrite::{Addition, Entry, Purpose};
+use crate::support::cache::Cache;
 use crate::support::fault::Fault;
-use crate::support::{parallel, progress};
+use crate::support::{assets, parallel, progress};
 
-const TRIAL_SUITE: &str = "wasm-modules/trial";
+/// The exports of `wasm-modules/trial/loops.wat`.
+const LOOPS: [&str; 3] = ["mix", "count", "scan"];
 
 pub struct Trial<'a> {
-    builder: &'a Builder<'a>,
-    sources: SuiteSources,
     universal: &'a Variant,
     native: Launch,
     native_calibration: Calibration,
@@ -42,19 +43,11 @@ pub struct PassedTrial {
 }
 
 impl<'a> Trial<'a> {
-    /// Builds the trial's module for `targets`, and times the native one.
-    pub fn new(
-        resources: Resources<'a>,
-        builder: &'a Builder<'a>,
-        targets: &[Target],
-        limits: Limits<'a>,
-    ) -> Result<Self> {
-        let Resources { catalog, cache, fetcher } = resources;
-        let sources = SuiteSources::gather(&SuiteDefinition::embedded(TRIAL_SUITE)?, None, fetcher, cache)?;
-        parallel::map(targets, |&target| builder.build(&sources, target))?;
-        let native = Launch::native(&builder.build(&sources, None)?.path);
+    /// Times the calibration loops natively.
+    pub fn new(catalog: &'a Catalog, limits: Limits<'a>) -> Result<Self> {
+        let native = Launch::native(&assets::prebuilt(limits.cache)?.dir.join("calibration"));
         let native_calibration = Calibration::of_native(&native, limits)?;
-        Ok(Self { builder, sources, universal: catalog.universal_variant()?, native, native_calibration, limits })
+        Ok(Self { universal: catalog.universal_variant()?, native, native_calibration, limits })
     }
 
     /// A native program that ends at once when it has no input.
@@ -69,12 +62,13 @@ impl<'a> Trial<'a> {
         release: &ReadyRelease,
         variants: &[CellVariant],
     ) -> Result<Vec<Result<PassedTrial, Problem>>> {
+        let _step = progress::step(&format!("checking {}", release.name()));
         let mut tried = Vec::new();
         for variant in variants {
-            let module = self.builder.build(&self.sources, Some(variant.built_as))?;
+            let module = module_of(variant.built_as, self.limits.cache)?;
             tried.push(match release.unsupported(ModuleTraits::with(&[&module.features, variant.features].concat())) {
                 Some(reason) => Err(reason),
-                None => Ok(self.try_module(release, &module)?),
+                None => Ok(self.try_module(release, variant.built_as, &module)?),
             });
         }
         let screenings = || tried.iter().flatten().map(|(_, screening)| screening);
@@ -97,22 +91,23 @@ impl<'a> Trial<'a> {
         variants.iter().zip(tried).map(outcome).collect()
     }
 
-    /// Only asked when nothing else ran, since Zig takes half a minute to build the C library for one more variant.
     fn runs_universal(&self, release: &ReadyRelease) -> Result<bool> {
-        let module = self.builder.build(&self.sources, Some(self.universal))?;
-        Ok(self.try_module(release, &module)?.1.has_run())
+        Ok(self.try_module(release, self.universal, &module_of(self.universal, self.limits.cache)?)?.1.has_run())
     }
 
-    fn try_module(&self, release: &ReadyRelease, module: &Module) -> Result<(Launch, Screening)> {
-        match Fault::catch(release.compile(module, ""))? {
-            Ok(CompiledModule { launch, .. }) => {
-                self.screen(release, &launch, &self.sources.tests).map(|screening| (launch, screening))
-            }
-            Err(fault) => Ok((Launch::default(), Screening::Rejected(fault.message))),
-        }
+    fn try_module(&self, release: &ReadyRelease, variant: &Variant, module: &Module) -> Result<(Launch, Screening)> {
+        let launch = match Fault::catch(release.compile(module, ""))? {
+            Ok(CompiledModule { launch, .. }) => launch,
+            Err(fault) => return Ok((Launch::default(), Screening::Rejected(fault.message))),
+        };
+        // The injected driver knows a test by its number.
+        let mut words = (1..).map(|number: usize| number.to_string());
+        let loops = LOOPS.map(|_| words.next().unwrap_or_default());
+        let tests = ScreenedTests { loops, checks: variant.trial.iter().cloned().zip(words).collect() };
+        self.screen(release, &launch, &tests).map(|screening| (launch, screening))
     }
 
-    fn screen(&self, release: &ReadyRelease, launch: &Launch, tests: &[TestFile]) -> Result<Screening> {
+    fn screen(&self, release: &ReadyRelease, launch: &Launch, tests: &ScreenedTests) -> Result<Screening> {
         screen::screen(launch, tests, self.native_calibration, release.installed.planned.mode.interpreter, self.limits)
     }
 
@@ -132,11 +127,27 @@ impl<'a> Trial<'a> {
             Ok(compiled) => compiled,
             Err(fault) => return Ok(Err(problem(Status::Failed, &format!("{}: {fault}", release.name())))),
         };
-        if have_driver && let Err(problem) = judge(release, self.screen(release, &compiled[0].launch, &[])?) {
+        if have_driver
+            && let Err(problem) =
+                judge(release, self.screen(release, &compiled[0].launch, &ScreenedTests::of_c_driver())?)
+        {
             return Ok(Err(problem));
         }
         Ok(Ok(compiled))
     }
+}
+
+/// A guest with the calibration loops as its first tests, and then a test for each feature of `variant`.
+fn module_of(variant: &Variant, cache: &Cache) -> Result<Module> {
+    let features = variant.trial.iter().map(String::as_str);
+    let read = |name| assets::text(&format!("wasm-modules/trial/{name}.wat")).context("a trial is not embedded");
+    let fields = ["loops"].into_iter().chain(features.clone()).map(read).collect::<Result<String>>()?;
+    let library = ValidModule::new(format!("(module {fields})").into())?;
+    let outline = Outline::read(&library.bytes)?;
+    let calls = Calls { tests: LOOPS.into_iter().chain(features).map(Call::bare).collect(), ..Calls::default() };
+    let calls = &BoundCalls::new(&outline, &calls, &BTreeMap::new())?;
+    let driver = Addition::new(&outline, Entry::Driver { calls, puts_back: false }, &BTreeMap::new(), Purpose::Timing)?;
+    driver.apply(&library.as_file(None, cache)?, cache)
 }
 
 /// The step of the guest's clock, if the guest is fit to be measured.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use wasmgauge_harness::compare::{self, Comparison, Options};
+use wasmgauge_harness::compare::{Comparison, Options, Sides};
 use wasmgauge_harness::run::{Cell, Method};
 use wasmgauge_harness::words::distinct;
 use wasmgauge_harness::{Analysis, Spec};
@@ -17,21 +17,11 @@ const TELLING_LABELS: [[&str; 2]; 2] = [["base", "head"], ["old", "new"]];
 /// A gate that decides how long its run measures.
 #[derive(Clone)]
 pub struct PlannedGate {
-    pub sides: Sides,
+    /// `None` stands for the two variants of a JavaScript benchmark, whose names are not known before it is read.
+    pub sides: Option<Sides>,
     pub options: Options,
     /// The most time to measure, if the user has said so.
     pub budget: Option<Duration>,
-}
-
-/// The base and the head.
-#[derive(Clone)]
-pub enum Sides {
-    /// Two builds of the workload, by their labels or variants, on each release.
-    Builds([String; 2]),
-    /// Two releases or modes of one runtime, on each variant.
-    Releases([Spec; 2]),
-    /// The two variants of a JavaScript benchmark, whose names are not known before it is read.
-    BothVariants,
 }
 
 impl PlannedGate {
@@ -40,59 +30,50 @@ impl PlannedGate {
         ensure!(plan.method != Method::Upstream, "--fail-over does not take --method upstream, which checks no result");
         ensure!(plan.shard.is_none(), "--fail-over needs both builds in one run, so it takes no --shard");
         ensure!(plan.rounds >= 2, "a gate needs intervals, and so at least 2 --rounds");
-        Ok(Self { sides: Sides::of(planned)?, options, budget })
+        Ok(Self { sides: sides_of(planned)?, options, budget })
     }
 
     pub fn comparison<'a>(&self, analysis: &'a Analysis) -> Result<Comparison<'a>> {
-        match &self.sides.resolved(analysis.cells().iter().map(|it| &it.cell))? {
-            Sides::Builds([base, head]) => compare::variants(analysis, base, head, self.options.clone()),
-            Sides::Releases([base, head]) => compare::within(analysis, base, head, self.options.clone()),
-            Sides::BothVariants => bail!("resolving names the variants"),
+        self.sides_among(analysis.cells().iter().map(|it| &it.cell))?.compare(analysis, self.options.clone())
+    }
+
+    /// The sides by their names, in a run of these `cells`.
+    pub fn sides_among<'c>(&self, cells: impl IntoIterator<Item = &'c Cell>) -> Result<Sides> {
+        match (&self.sides, &distinct(cells.into_iter().map(|cell| cell.variant.clone()))[..]) {
+            (Some(sides), _) => Ok(sides.clone()),
+            (None, [first, second]) => Ok(Sides::Builds(base_first([first.clone(), second.clone()], |name| name))),
+            (None, variants) => bail!(
+                "--fail-over needs exactly two variants, and these are selected: {}. Give --variant twice, with the base first",
+                variants.join(", ")
+            ),
         }
     }
 }
 
-impl Sides {
-    /// The same sides by their names, in a run of these `cells`.
-    pub fn resolved<'c>(&self, cells: impl IntoIterator<Item = &'c Cell>) -> Result<Self> {
-        match (self, &distinct(cells.into_iter().map(|cell| cell.variant.clone()))[..]) {
-            (Self::BothVariants, [first, second]) => {
-                Ok(Self::Builds(base_first([first.clone(), second.clone()], |name| name)))
-            }
-            (Self::BothVariants, variants) => bail!(
-                "--fail-over needs exactly two variants, and these are selected: {}. Give --variant twice, with the base first",
-                variants.join(", ")
-            ),
-            _ => Ok(self.clone()),
+fn sides_of(planned: &PlannedRun) -> Result<Option<Sides>> {
+    let select = &planned.settings.select;
+    let runtimes: Vec<Spec> = select.runtime.iter().filter(|it| !it.is_portable()).map(|it| it.spec.clone()).collect();
+    let (versions, variants) = versions_and_variants(&planned.experiment);
+    let builds = |names: [&String; 2]| Some(Sides::Builds(base_first(names.map(String::clone), |name| name)));
+    Ok(match (&versions[..], &runtimes[..], &variants[..]) {
+        ([first, second], ..) => builds([first, second]),
+        ([_], [first, second], _) if first.runtime == second.runtime && planned.releases.len() == 2 => {
+            ensure!(
+                first != second,
+                "--fail-over needs a label for each build, as in --runtime {}@head=PATH",
+                first.runtime
+            );
+            Some(Sides::Releases(base_first([first.clone(), second.clone()], |it| {
+                it.version.as_deref().unwrap_or_default()
+            })))
         }
-    }
-
-    fn of(planned: &PlannedRun) -> Result<Self> {
-        let select = &planned.settings.select;
-        let runtimes: Vec<Spec> =
-            select.runtime.iter().filter(|it| !it.is_portable()).map(|it| it.spec.clone()).collect();
-        let (versions, variants) = versions_and_variants(&planned.experiment);
-        let builds = |names: [&String; 2]| Self::Builds(base_first(names.map(String::clone), |name| name));
-        Ok(match (&versions[..], &runtimes[..], &variants[..]) {
-            ([first, second], ..) => builds([first, second]),
-            ([_], [first, second], _) if first.runtime == second.runtime && planned.releases.len() == 2 => {
-                ensure!(
-                    first != second,
-                    "--fail-over needs a label for each build, as in --runtime {}@head=PATH",
-                    first.runtime
-                );
-                Self::Releases(base_first([first.clone(), second.clone()], |it| {
-                    it.version.as_deref().unwrap_or_default()
-                }))
-            }
-            _ if matches!(planned.experiment, Experiment::JavaScript(_)) => Self::BothVariants,
-            ([_], _, [first, second]) if !select.variant.is_empty() => builds([first, second]),
-            _ => bail!(
-                "--fail-over needs exactly two builds: give --rev, or give --wasm, --suite, --cargo or --variant twice, or \
-                 --runtime twice for one runtime. For any other pair, measure first and then use `compare`"
-            ),
-        })
-    }
+        _ if matches!(planned.experiment, Experiment::JavaScript(_)) => None,
+        ([_], _, [first, second]) if !select.variant.is_empty() => builds([first, second]),
+        _ => bail!(
+            "--fail-over needs exactly two builds: give --rev, or give --wasm, --suite, --cargo or --variant twice, or \
+             --runtime twice for one runtime. For any other pair, measure first and then use `compare`"
+        ),
+    })
 }
 
 /// The labels of the workload's versions, and the names of the first one's variants.

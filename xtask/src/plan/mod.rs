@@ -55,6 +55,8 @@ pub struct PlannedRun<'a> {
     pub stack_mib: Option<u64>,
     /// The gate that decides when to stop, if there is one. Otherwise the rounds are those of `sampling`.
     pub gate: Option<PlannedGate>,
+    /// In a run of `tune`, the variant as it was given.
+    pub tuned_from: Option<String>,
     /// What the user chose, for the run to store.
     pub settings: Settings,
 }
@@ -93,6 +95,7 @@ impl<'a> PlannedRun<'a> {
             wait: Duration::from_secs(given.wait.unwrap_or(preset.wait)),
             stack_mib: given.stack,
             gate: None,
+            tuned_from: None,
             settings: settings.clone(),
         })
     }

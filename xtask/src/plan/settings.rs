@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use wasmgauge_harness::run::{MAX_SHARDS, Role, Shard};
 use wasmgauge_harness::{Measure, Spec};
 
+const COMMITS: &str = "Compare commits";
+const RUNTIME_FLAGS: &str = "Change how a runtime runs";
+
 /// What the user chose. `repeat` stores it in a run.
 #[derive(Clone, Debug, Default, PartialEq, Parser, Serialize, Deserialize)]
 #[command(no_binary_name = true, about = None)]
@@ -19,14 +22,14 @@ pub struct Settings {
     pub select: Select,
     #[command(flatten)]
     #[serde(flatten)]
-    pub sampling: Sampling,
+    pub own: OwnModule,
     #[command(flatten)]
     #[serde(flatten)]
-    pub own: OwnModule,
+    pub sampling: Sampling,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
-#[command(next_help_heading = "Selection")]
+#[command(next_help_heading = "Compare runtimes")]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Select {
     /// quick (the default), latest or study; each flag below replaces one axis of it
@@ -48,36 +51,36 @@ pub struct Select {
     #[arg(long, value_name = "[LABEL=]NAME|DIR")]
     pub suite: Vec<String>,
     /// A version of the --cargo or --suite folder from Git; `.` is the working tree, which a single one is set against; repeats
-    #[arg(long, value_name = "REV")]
+    #[arg(long, value_name = "REV", help_heading = COMMITS)]
     pub rev: Vec<String>,
     /// The same for A and each commit after it up to B
-    #[arg(long, value_name = "A..B", conflicts_with = "rev")]
+    #[arg(long, value_name = "A..B", conflicts_with = "rev", help_heading = COMMITS)]
     pub revs: Option<String>,
     /// A folder of sources to use in place of the suite's download
     #[arg(long, value_name = "DIR")]
     pub suite_source: Option<PathBuf>,
     /// A runtime definition of your own; repeats
-    #[arg(long, value_name = "FILE.toml")]
+    #[arg(long, value_name = "FILE.toml", help_heading = RUNTIME_FLAGS)]
     pub definition: Vec<PathBuf>,
     /// Extra flags for both compiling and running; repeats
-    #[arg(long, value_name = "SPEC=FLAGS")]
+    #[arg(long, value_name = "SPEC=FLAGS", help_heading = RUNTIME_FLAGS)]
     pub flags: Vec<ForRuntime>,
     /// Extra flags for a runtime's compiler; repeats
-    #[arg(long, value_name = "SPEC=FLAGS")]
+    #[arg(long, value_name = "SPEC=FLAGS", help_heading = RUNTIME_FLAGS)]
     pub compile_flags: Vec<ForRuntime>,
     /// Extra flags for running a module; repeats
-    #[arg(long, value_name = "SPEC=FLAGS")]
+    #[arg(long, value_name = "SPEC=FLAGS", help_heading = RUNTIME_FLAGS)]
     pub run_flags: Vec<ForRuntime>,
     /// A variable for the runtime itself; for one of the guest, use --guest-env; repeats
-    #[arg(long, value_name = "SPEC=NAME=VALUE")]
+    #[arg(long, value_name = "SPEC=NAME=VALUE", help_heading = RUNTIME_FLAGS)]
     pub env: Vec<ForRuntime>,
     /// Words to show with the tables, such as a local build's commit; repeats
-    #[arg(long, value_name = "SPEC=TEXT")]
+    #[arg(long, value_name = "SPEC=TEXT", help_heading = RUNTIME_FLAGS)]
     pub note: Vec<ForRuntime>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
-#[command(next_help_heading = "Measuring")]
+#[command(next_help_heading = "How to measure")]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Sampling {
     /// Take this measure, and show it beside the slowdown; repeats
@@ -128,7 +131,7 @@ pub enum MethodChoice {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
-#[command(next_help_heading = "Your own module", group = ArgGroup::new("own_code").args(["wasm", "js", "cargo"]))]
+#[command(next_help_heading = "Measure a module", group = ArgGroup::new("own_code").args(["wasm", "js", "cargo"]))]
 #[serde(default, rename_all = "kebab-case")]
 pub struct OwnModule {
     /// A module (.wasm or .wat) to measure in place of a suite; each one given is a variant
@@ -136,6 +139,7 @@ pub struct OwnModule {
     pub wasm: Vec<String>,
     /// A JavaScript benchmark to measure in place of a suite, on Node and Bun unless --runtime names others
     #[arg(long, value_name = "FILE", conflicts_with_all = ["suite", "suite_source", "max_memory", "method"])]
+    #[arg(help_heading = "Measure an npm package")]
     pub js: Option<PathBuf>,
     /// The same program built natively, or with --invoke a shared library with the same functions
     #[arg(long, value_name = "FILE", requires = "wasm")]
@@ -183,7 +187,7 @@ pub struct OwnModule {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
-#[command(next_help_heading = "A Rust project")]
+#[command(next_help_heading = "Measure a Rust crate")]
 #[serde(default, rename_all = "kebab-case")]
 pub struct CargoProject {
     /// A crate or a workspace, whose criterion benches are measured in place of a suite; repeats, for versions of one

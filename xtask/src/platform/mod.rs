@@ -177,6 +177,18 @@ pub fn peak_bytes_of_all(pids: &[u32]) -> Option<u64> {
     Some(peak + others.filter_map(|&pid| system::share_bytes(pid)).sum::<u64>())
 }
 
+/// Ubuntu from 23.10 on keeps them for the programs that it has installed itself, and other systems have a switch.
+pub fn allows_user_namespaces() -> bool {
+    let forbidding = [
+        ("kernel/apparmor_restrict_unprivileged_userns", "1"),
+        ("kernel/unprivileged_userns_clone", "0"),
+        ("user/max_user_namespaces", "0"),
+    ];
+    let is_set =
+        |(name, value)| std::fs::read_to_string(format!("/proc/sys/{name}")).is_ok_and(|it| it.trim() == value);
+    !forbidding.into_iter().any(is_set)
+}
+
 pub fn is_superuser() -> bool {
     rustix::process::geteuid().is_root()
 }

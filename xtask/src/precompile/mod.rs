@@ -59,7 +59,9 @@ impl<'a> ReadyRelease<'a> {
     /// Runs the layout's setup steps.
     pub fn new(installed: InstalledRelease<'a>, cache: &'a Cache, timeout: Duration) -> Result<Self> {
         let (layout, mode) = (installed.layout, &installed.planned.mode.name);
+        let prebuilt = assets::prebuilt(cache)?;
         let mut values = (installed.values.clone().path("hosts", &assets::on_disk(cache, HOSTS)?))
+            .path("prebuilt", &prebuilt.dir)
             .path("wasmgauge", &std::env::current_exe()?)
             .text("mode", mode)
             .text("dylib", std::env::consts::DLL_EXTENSION);
@@ -68,10 +70,11 @@ impl<'a> ReadyRelease<'a> {
         }
         let mut key = vec![installed.origin.digest.clone(), mode.clone(), machine::CPU.id.clone()];
         key.extend(layout.setup.concat());
-        if layout.setup.iter().chain(&layout.compile).chain(&layout.link).flatten().any(|word| word.contains("{hosts}"))
-        {
+        let steps = [&layout.setup, &layout.compile, &layout.link].map(|steps| steps.concat().concat()).concat();
+        if steps.contains("{hosts}") {
             key.push(assets::digest(HOSTS)?);
         }
+        key.extend(steps.contains("{prebuilt}").then_some(prebuilt.digest));
         for (name, tool) in &installed.tools {
             values = values.path(name, &tool.path);
             key.push(tool.digest.clone());

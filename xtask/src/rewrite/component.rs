@@ -1,6 +1,7 @@
 //! Components, which are run as they are.
 
 use anyhow::{Result, ensure};
+use wasmgauge_harness::words::list;
 use wasmparser::{Parser, Payload};
 
 use crate::module::{Module, ValidModule};
@@ -15,7 +16,7 @@ pub fn command(component: &ValidModule, cache: &Cache) -> Result<Module> {
     ensure!(
         exports.iter().any(|name| name.starts_with(RUN)),
         "it is a component that does not export {RUN}x, so it is no WASI 0.2 command. Its exports: {}",
-        if exports.is_empty() { "none".to_owned() } else { format!("{:.400}", exports.join(", ")) }
+        if exports.is_empty() { "none".to_owned() } else { list(&exports) }
     );
     let slot = cache.slot("builds", "component", &[&component.digest]);
     let entry = slot.get_or_fill(|dir| Ok(std::fs::write(dir.join(FILE), &component.bytes)?))?;

@@ -1,12 +1,14 @@
 //! Decides which of a module's imports get a stub, and refuses those whose stub would skip the work.
 
 use anyhow::{Result, bail, ensure};
-use wasmgauge_harness::words::list;
+use wasmgauge_harness::words::list_up_to;
 use wasmparser::{Import, TypeRef};
 
 use super::outline::{self, Outline, WASI, full_name};
 use super::{Entry, MARKERS};
 
+/// The user must see the imports to judge whether they may do nothing. An error counts those beyond this many.
+const MOST_NAMED: usize = 200;
 /// What WASI was called before its first snapshot.
 const OLD_WASI: &str = "wasi_unstable";
 /// The imports by which wasi-threads, WASIX and Emscripten start a thread.
@@ -29,7 +31,7 @@ pub fn stubs(user: &Outline, entry: Entry, allowed: bool) -> Result<Vec<String>>
         allowed || functions.is_empty(),
         "it imports {}, and the hosts provide only {WASI}. If such functions may do nothing and return zeros, pass \
          --stub-imports",
-        list(&functions)
+        list_up_to(MOST_NAMED, &functions)
     );
     let globals = user.imports.iter().filter(|import| matches!(import.ty, TypeRef::Global(_)));
     Ok(functions.into_iter().chain(globals.map(full_name)).collect())

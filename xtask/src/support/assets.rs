@@ -1,15 +1,22 @@
 //! The data files, guest sources and host sources that the binary carries.
 //! `embedded/` holds links to them, because `cargo package` takes only what is under the crate's folder.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use include_dir::{Dir, DirEntry, File, include_dir};
 
-use super::cache::Cache;
+use super::cache::{Cache, Entry};
 use super::digest;
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/embedded");
+
+/// The programs that `build.rs` has compiled, by name.
+const PREBUILT: [(&str, &[u8]); 2] = [
+    ("calibration", include_bytes!(concat!(env!("OUT_DIR"), "/calibration"))),
+    ("wasmtime-host", include_bytes!(concat!(env!("OUT_DIR"), "/wasmtime-host"))),
+];
 
 /// The text of an embedded file, if there is one at `path`.
 pub fn text(path: &str) -> Option<&'static str> {
@@ -52,4 +59,15 @@ pub fn copy(path: &str, target: &Path) -> Result<()> {
 /// An embedded folder as real files in the cache, for a compiler or a runtime to read.
 pub fn on_disk(cache: &Cache, path: &str) -> Result<PathBuf> {
     Ok(cache.slot("assets", path, &[&digest(path)?]).get_or_fill(|target| copy(path, target))?.dir)
+}
+
+/// The prebuilt programs as real files in the cache.
+pub fn prebuilt(cache: &Cache) -> Result<Entry<()>> {
+    cache.slot("assets", "prebuilt", &[&digest::of_parts(PREBUILT.map(|(_, bytes)| bytes))]).get_or_fill(|dir| {
+        for (name, bytes) in PREBUILT {
+            std::fs::write(dir.join(name), bytes)?;
+            std::fs::set_permissions(dir.join(name), PermissionsExt::from_mode(0o755))?;
+        }
+        Ok(())
+    })
 }

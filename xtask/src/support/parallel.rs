@@ -89,11 +89,19 @@ pub fn map_on<T: Send, R: Send>(
     results.into_iter().map(|(_, result)| result).collect()
 }
 
-/// Runs `waiting`, which mostly waits for the network, beside `working`.
-pub fn beside<A: Send, B>(waiting: impl FnOnce() -> A + Send, working: impl FnOnce() -> B) -> (A, B) {
+/// Runs two jobs at once, each with all of the caller's processors. This suits jobs that often wait, or use one processor.
+/// With a single processor they run one after the other, since the memory may have room for only one compiler.
+pub fn beside<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
+    let cpus = share();
+    if cpus.len() == 1 {
+        return (first(), second());
+    }
     std::thread::scope(|scope| {
-        let thread = scope.spawn(waiting);
-        let done = working();
+        let thread = scope.spawn(|| {
+            SHARE.set(Some(cpus));
+            first()
+        });
+        let done = second();
         (finish(thread), done)
     })
 }

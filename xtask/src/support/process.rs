@@ -209,6 +209,7 @@ pub fn end_children_on_interrupt() -> Result<()> {
             let trees = live_trees();
             platform::end_trees(trees.iter().copied());
             cache::remove_scratch_for_good();
+            super::progress::end_line();
             signal_hook::low_level::emulate_default_handler(signal).ok();
         }
     });

@@ -29,19 +29,19 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
     gate: GateArgs,
     /// With --fail-over: the most time to measure [default: 30, plus five times what the first rounds should take]
-    #[arg(long, value_name = "SECS", requires = "fail_over", help_heading = "Gate")]
+    #[arg(long, value_name = "SECS", requires = "fail_over", help_heading = "Gate a change")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
     budget: Option<u64>,
-    #[command(flatten)]
-    settings: Settings,
 }
 
 /// The options of every verb that writes a run.
 #[derive(clap::Args)]
 pub struct Output {
-    /// The run folder [default: a new one in ./runs]
+    /// The run folder; the same command resumes an unfinished run [default: a new one in ./runs]
     #[arg(long, value_name = "RUN")]
     pub out: Option<PathBuf>,
     /// How many cores build or measure at once [default: as many as the CPU quota and the memory allow]

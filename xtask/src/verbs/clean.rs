@@ -1,7 +1,6 @@
 //! `clean`: frees the disk. It removes only what wasmgauge made, and keeps the digests first seen.
 
 use anyhow::{Context, Result};
-use indicatif::HumanBytes;
 use walkdir::WalkDir;
 
 use super::{Common, Outcome, print};
@@ -37,5 +36,6 @@ pub fn run(common: &Common, args: &Args) -> Result<Outcome> {
         }
     }
     let verb = if args.dry_run { "Would free" } else { "Freed" };
-    print(&format!("{verb} {} in {}.\n", HumanBytes(bytes), root.display())).map(|()| Outcome::Done)
+    print(&format!("{verb} {:.1} MiB in {}.\n", bytes as f64 / f64::from(1 << 20), root.display()))
+        .map(|()| Outcome::Done)
 }

@@ -46,7 +46,7 @@ pub struct Args {
     #[command(flatten)]
     gate: GateArgs,
     /// With --fail-over: exit with 1 also if the new run did not select all that the old one did
-    #[arg(long, requires = "fail_over", conflicts_with = "allow_undecided", help_heading = "Gate")]
+    #[arg(long, requires = "fail_over", conflicts_with = "allow_undecided", help_heading = "Gate a change")]
     require_verdict: bool,
     #[command(flatten)]
     filter: Filter,

@@ -7,10 +7,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use wasmgauge_harness::run::Parameters;
 use wasmgauge_harness::stats::{median, percentile};
+use wasmgauge_harness::words::{distinct, list};
 use wasmgauge_harness::{Format, Nanos, Ratio, Table};
 
 use super::{Common, Outcome, print};
-use crate::measure::idle::IdleValue;
+use crate::catalog::Catalog;
+use crate::catalog::source::Source;
+use crate::catalog::suite::SuiteDefinition;
+use crate::measure::idle::IdleValues;
 use crate::measure::probe::{Probe, RealProbe};
 use crate::platform;
 use crate::support::{machine, parallel};
@@ -21,14 +25,7 @@ const STUDY_GIB: f64 = 8.0;
 /// How long the probe is read on each core.
 const PROBING: Duration = Duration::from_secs(2);
 
-/// Each package client, and what cannot be had from packages without it.
-const CLIENTS: [(&str, &str); 5] = [
-    ("cargo", "libsodium, Wasmi"),
-    ("python3", "what PyPI holds (with pip), Zig among it"),
-    ("npm", "what npm holds"),
-    ("micromamba", "what conda-forge holds"),
-    ("apt-get", "what Debian holds"),
-];
+const CLIENTS: [&str; 5] = ["cargo", "python3", "npm", "micromamba", "apt-get"];
 
 /// What was checked, what was found, and what that means for a run.
 type Check = [String; 3];
@@ -73,14 +70,32 @@ pub fn run(common: &Common) -> Result<Outcome> {
         quiet(&cores, &common.cache_dir()?)?,
         disk(&common.cache_dir()?),
     ];
-    checks.extend(CLIENTS.map(|(client, gives)| match which::which(client) {
-        Ok(_) => check(client, "found", &format!("can fetch {gives}")),
-        Err(_) => {
-            check(client, "missing", &format!("cannot fetch {gives}; the makers' archives cover all but libsodium"))
-        }
-    }));
+    checks.extend(clients()?);
     print(&Table::of_text("This machine", ["check", "found", "meaning"], checks).render(Format::Text))
         .map(|()| Outcome::Done)
+}
+
+/// For each package client, what it alone can fetch here: that which has no maker's archive for this platform.
+fn clients() -> Result<[Check; CLIENTS.len()]> {
+    let catalog = Catalog::load(&[])?;
+    let suites =
+        SuiteDefinition::shipped().iter().map(|name| SuiteDefinition::load(name)).collect::<Result<Vec<_>>>()?;
+    let mut downloads: Vec<(String, &[Source])> = Vec::new();
+    downloads.extend(catalog.runtimes.iter().map(|it| (it.name.clone(), &it.sources[..])));
+    downloads.extend(catalog.tools.iter().map(|(name, pin)| (name.clone(), &pin.sources[..])));
+    for SuiteDefinition { keys, .. } in &suites {
+        let pins = keys.download.iter().chain(keys.dependencies.iter().map(|it| &it.download));
+        downloads.extend(pins.map(|pin| (format!("the suite {}", keys.name), &pin.sources[..])));
+    }
+    downloads.retain(|(_, sources)| !sources.iter().any(Source::has_archive_here));
+    Ok(CLIENTS.map(|client| {
+        let its_own = downloads.iter().filter(|(_, sources)| sources.iter().any(|it| it.client() == Some(client)));
+        let meaning = match distinct(its_own.map(|(name, _)| name))[..] {
+            [] => "needed only where a maker's archive cannot be had".to_owned(),
+            ref names => format!("needed for {}, for want of a maker's archive", list(names)),
+        };
+        check(client, if which::which(client).is_ok() { "found" } else { "missing" }, &meaning)
+    }))
 }
 
 /// Times the same work over and over for about a second.
@@ -106,7 +121,7 @@ fn noise() -> Check {
 
 /// The share of the time in which no neighbour uses the physical core.
 fn quiet(cores: &[usize], cache: &Path) -> Result<Check> {
-    let idle = IdleValue::recall(cache, Parameters::default());
+    let idle = IdleValues::recall(cache, Parameters::default());
     let readings_by_core = parallel::map_on(cores.len(), cores, |_, &core| {
         platform::pin(&[core])?;
         let (mut readings, mut paused) = (Vec::new(), Duration::ZERO);

@@ -6,7 +6,7 @@ use wasmgauge_harness::compare::{Comparison, Gate, Options};
 use wasmgauge_harness::{Measure, unknown};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Gate")]
+#[command(next_help_heading = "Gate a change")]
 pub struct GateArgs {
     /// Exit with 1 unless the head is surely not slower by more than this, and has kept its results. With MEASURE=, the limit is on that; repeats
     #[arg(long, value_name = "[MEASURE=]PERCENT", value_parser = limit)]

@@ -51,7 +51,7 @@ impl Outcome {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Cache")]
+#[command(next_help_heading = "Downloads and messages")]
 pub struct Common {
     /// Where downloads and builds are kept [default: the user's cache folder]
     #[arg(long, global = true, value_name = "DIR", env = "WASMGAUGE_CACHE_DIR")]
@@ -59,6 +59,9 @@ pub struct Common {
     /// Where downloads may come from
     #[arg(long, global = true, env = "WASMGAUGE_SOURCES", default_value = "all", ignore_case = true)]
     sources: Sources,
+    /// Print a line for each step, in place of the one line of progress
+    #[arg(long, short, global = true, env = "WASMGAUGE_VERBOSE", value_parser = clap::builder::FalseyValueParser::new())]
+    pub verbose: bool,
 }
 
 impl Common {
@@ -96,6 +99,7 @@ impl Printing {
 
 /// Writes a result to standard output. A reader that has seen enough, such as `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
+    crate::support::progress::end_line();
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),

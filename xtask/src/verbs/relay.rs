@@ -65,16 +65,18 @@ pub fn run(args: Args) -> Ending {
     ending
 }
 
-/// What the browser prints is no output of the guest.
+/// What the browser prints is no output of the guest. It is mostly noise, and is quoted only if the browser itself ends.
 fn start_browser(words: &[String], address: &str, end: Sender<Ending>) -> Result<()> {
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).arg(address).stdin(Stdio::null()).stdout(std::io::stderr());
+    let log = tempfile::tempfile_in(".")?;
+    command.args(&words[1..]).arg(address).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
     platform::keep_in_family(&mut command)?;
     let pid = command.spawn().with_context(|| format!("cannot start {}", words[0]))?.id();
     // It waits for the orphans too, so that none lingers in the list of processes.
     std::thread::spawn(move || {
         for (_, status) in std::iter::from_fn(platform::wait_for_any).filter(|(ended, _)| *ended == pid) {
-            end.send(Err(anyhow!("the browser {}", output_tail::ending(status)))).ok();
+            let said = output_tail::quote(&String::from_utf8_lossy(&output_tail::tail(&log)));
+            end.send(Err(anyhow!("the browser {}{said}", output_tail::ending(status)))).ok();
         }
     });
     Ok(())

@@ -118,6 +118,7 @@ impl Search<'_> {
         let variants = distinct([&self.tuned.base].into_iter().chain(variants).cloned());
         self.tuned.select(self.resources, &variants, &mut settings)?;
         let planned = PlannedRun::new(self.resources.catalog, self.resources.cache, &settings)?;
+        let planned = PlannedRun { tuned_from: Some(self.tuned.base.clone()), ..planned };
         pipeline::bench(self.resources, &planned, Destination(out), self.output.jobs)
     }
 }

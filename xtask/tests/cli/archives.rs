@@ -6,7 +6,9 @@ use crate::common::{Ran, cached};
 use crate::mirror::{Mirror, digest};
 
 /// What the makers put into an archive, by the start of its name. `TOP` is that name without its extension.
-const CONTENTS: [(&str, &str); 13] = [
+const CONTENTS: [(&str, &str); 15] = [
+    ("chrome-", "TOP/chrome-headless-shell"),
+    ("firefox-", "firefox/firefox"),
     ("deno-", "deno"),
     ("bun-", "TOP/bun"),
     ("node-", "TOP/bin/node"),
@@ -34,9 +36,7 @@ fn every_release_is_found_in_an_archive_of_its_makers_layout() {
     let zig = cached("tools/zig-*/ziglang").parent().unwrap().to_owned();
     std::os::unix::fs::symlink(&zig, mirror.place.path("cache/tools").join(zig.file_name().unwrap())).unwrap();
     let catalog = mirror.place.run("list --format csv").rows();
-    let no_archives = ["chromium", "firefox", "wasmi"];
-    let runtimes: BTreeSet<&str> =
-        catalog.iter().map(|row| &*row["runtime"]).filter(|name| !no_archives.contains(name)).collect();
+    let runtimes: BTreeSet<&str> = catalog.iter().map(|row| &*row["runtime"]).filter(|&name| name != "wasmi").collect();
     let definitions: Vec<String> = runtimes.iter().map(|runtime| mirror.unpinned(runtime)).collect();
     // Without the package clients, Zig comes from the cache and all else from archives.
     let fetch = || Ran::of(mirror.command(&format!("fetch --preset study {}", definitions.join(" "))).env("PATH", ""));
@@ -63,13 +63,13 @@ fn every_release_is_found_in_an_archive_of_its_makers_layout() {
         let versions: Vec<&str> = catalog.iter().filter_map(|row| row["version"].rsplit('/').next()).collect();
         let is_version = |part: &str| versions.contains(&part.trim_start_matches(|letter: char| !letter.is_numeric()));
         let is_of_catalog = |path: &&String| path.split('/').any(is_version);
-        let unknown = published
-            .iter()
-            .filter(is_of_catalog)
-            .filter(|path| !path.contains("deno") && !known.contains(&format!("https://{path},")));
+        let unknown = published.iter().filter(is_of_catalog).filter(|path| {
+            !["deno", "chrome", "firefox"].iter().any(|name| path.contains(name))
+                && !known.contains(&format!("https://{path},"))
+        });
         assert_eq!(unknown.collect::<Vec<_>>(), [""; 0]);
     }
-    assert_eq!(ran.out.lines().filter(|line| line.ends_with("archive")).count(), 26, "{}", ran.out);
+    assert_eq!(ran.out.lines().filter(|line| line.ends_with("archive")).count(), 28, "{}", ran.out);
     assert_eq!(fetch().exits(0).err, "");
     assert_eq!(*mirror.requests.lock().unwrap(), [""; 0]);
 }
@@ -94,6 +94,57 @@ fn a_real_runtime_outside_the_catalog_is_discovered_fetched_once_and_measured_by
         }
     });
     assert_eq!(mirror.requests.lock().unwrap().iter().filter(|path| path.ends_with(".zip")).count(), 1);
+}
+
+#[test]
+fn an_archive_without_the_program_is_passed_over_and_not_kept() {
+    let mirror = Mirror::new();
+    let fetch = format!("fetch {}", mirror.plain("zip", ""));
+    let second = "[[source]]\narchive.urls = [\"https://example.org/other.zip\"]\n";
+    mirror.place.write("it.toml", mirror.place.read("it.toml") + second);
+    mirror.publish("example.org/1.0.0.zip", "README", b"");
+    mirror.run(&fetch).exits(1).says("incomplete");
+    assert_eq!(glob::glob(&mirror.place.path("cache/runtimes/*/README").to_string_lossy()).unwrap().count(), 0);
+    mirror.publish("example.org/other.zip", "it", b"#!/bin/sh\n");
+    mirror.run(&fetch).exits(0).says("passed over");
+}
+
+#[test]
+fn the_application_of_a_disk_image_is_copied_and_the_image_is_detached() {
+    let mirror = Mirror::new();
+    let fetch = format!("fetch {}", mirror.plain("dmg", ""));
+    mirror.place.write("it.toml", mirror.place.read("it.toml").replace("[\"it\"]", "[\"It.app/Contents/MacOS/it\"]"));
+    let volume = mirror.publish("example.org/volume.tar.gz", "It.app/Contents/MacOS/it", b"#!/bin/sh\n");
+    mirror.serve("example.org/1.0.0.dmg", &volume);
+    // Only macOS has this program. Its images have a link that leads out of them.
+    let attach = r#"mkdir "$6" && tar -xzf "$7" -C "$6" && ln -s /Applications "$6/ ""#;
+    mirror.place.script("bin/hdiutil", &format!("echo $1 >>verbs\n[ $1 = detach ] || {{ {attach}; }}"));
+    let path = format!("{}:{}", mirror.place.path("bin").display(), std::env::var("PATH").unwrap());
+    Ran::of(mirror.command(&fetch).env("PATH", path)).exits(0);
+    assert_eq!(mirror.place.read("verbs"), "attach\ndetach\n");
+}
+
+#[test]
+fn a_browsers_newest_release_is_the_stable_one_that_its_maker_names() {
+    let mirror = Mirror::new();
+    let channels = br#"{"channels": {"Stable": {"version": "170.0.1.2"}, "Canary": {"version": "173.0.0.1"}}}"#;
+    mirror.serve("googlechromelabs.github.io/chrome-for-testing/last-known-good-versions.json", channels);
+    let folder = "chrome-headless-shell-linux64";
+    let archive = format!("storage.googleapis.com/chrome-for-testing-public/170.0.1.2/linux64/{folder}.zip");
+    mirror.publish(&archive, &format!("{folder}/chrome-headless-shell"), b"#!/bin/sh\n");
+    let versions = br#"{"FIREFOX_NIGHTLY": "172.0a1", "LATEST_FIREFOX_VERSION": "170.0.1"}"#;
+    mirror.serve("product-details.mozilla.org/1.0/firefox_versions.json", versions);
+    let archive = "archive.mozilla.org/pub/firefox/releases/170.0.1/linux-x86_64/en-US/firefox-170.0.1.tar.xz";
+    mirror.publish(archive, "firefox/firefox", b"#!/bin/sh\n");
+    // Without the package clients, only the makers' lists answer.
+    let ran =
+        Ran::of(mirror.command("fetch --runtime chromium@latest --runtime firefox@latest").env("PATH", "")).exits(0);
+    assert_eq!(
+        ran.out.lines().filter(|line| line.contains(" 170.0.1") && line.ends_with("archive")).count(),
+        2,
+        "{}",
+        ran.out
+    );
 }
 
 #[test]

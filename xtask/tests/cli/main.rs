@@ -32,6 +32,7 @@ mod network;
 mod odd_tests;
 mod own_module;
 mod own_suite;
+mod packages;
 mod projects;
 mod releases;
 mod reported;

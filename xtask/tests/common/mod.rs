@@ -95,6 +95,8 @@ impl Place {
         command.env("PATH", std::env::join_paths(path).unwrap());
         // No test may depend on this machine's neighbours.
         command.env("WASMGAUGE_WAIT", "0");
+        // Many tests read which steps were taken.
+        command.env("WASMGAUGE_VERBOSE", "1");
         command
     }
 

@@ -89,8 +89,38 @@ fn doctor_and_completions_work_on_a_bare_machine() {
         .exits(0)
         .says("between neighbours")
         .says("% of the time")
-        .says("missing");
+        .says("missing")
+        .says("needed for wasmi");
     place.run("completions bash").exits(0).says("--fail-over");
+}
+
+#[test]
+fn short_help_fits_one_screen_and_long_help_has_the_jobs() {
+    let place = Place::new();
+    let top = place.run("-h").exits(0).out;
+    let verbs =
+        top.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|&verb| verb != "help");
+    let screens: Vec<String> = verbs.map(|verb| place.run(&format!("{verb} -h")).exits(0).out).collect();
+    assert_eq!(screens.len(), 17);
+    for screen in screens.iter().chain([&top]) {
+        assert!(screen.lines().count() <= 24 && screen.lines().all(|line| line.chars().count() <= 80), "{screen}");
+    }
+    let help = place.run("bench --help").exits(0).says("Measure an npm package:").says("Gate a change:");
+    help.says("--stub-imports").says("wasmgauge bench --js bench.mjs");
+}
+
+#[test]
+fn a_build_on_windows_or_from_a_checkout_without_links_fails_with_one_sentence() {
+    let place = Place::new();
+    place.write("embedded/wasm-modules", "../../wasm-modules");
+    let errors = |ran: crate::common::Ran| {
+        Vec::from_iter(ran.out.lines().filter_map(|it| Some(it.strip_prefix("cargo::error=")?.to_owned())))
+    };
+    let build = || place.program(env!("BUILD_SCRIPT"));
+    let on_windows = errors(crate::common::Ran::of(build().env_remove("CARGO_CFG_UNIX")));
+    assert_eq!(on_windows, ["wasmgauge runs on Linux and macOS: on Windows, clone and run it inside WSL 2."]);
+    let without_links = errors(crate::common::Ran::of(build().env("CARGO_CFG_UNIX", "")));
+    assert!(without_links.len() == 1 && without_links[0].contains("core.symlinks=true"), "{without_links:?}");
 }
 
 #[test]

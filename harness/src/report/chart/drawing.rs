@@ -5,7 +5,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use super::scale::Scale;
-use crate::quantity::Estimate;
+use crate::quantity::{Estimate, Ratio};
 use crate::report::template::render;
 use crate::words::shortened;
 
@@ -47,7 +47,7 @@ pub(super) enum Emphasis {
     Plain,
     /// Beyond noise.
     Strong,
-    /// The difference may come from who built the runtime.
+    /// The difference may come from who built the runtime, or leaves a gate undecided.
     Doubtful,
 }
 
@@ -60,6 +60,8 @@ pub(super) struct Point {
     /// `None` for a row that is named but not drawn.
     pub estimate: Option<Estimate>,
     pub emphasis: Emphasis,
+    /// What a gate allows of it.
+    pub limit: Option<Ratio>,
 }
 
 /// One of several lines, with an estimate at each place along the chart that it has one for.
@@ -79,6 +81,7 @@ struct Mark {
     along: i32,
     /// The value and the ends of its interval, on the axis.
     across: Option<[i32; 3]>,
+    limit: Option<i32>,
 }
 
 #[derive(Default, Serialize)]
@@ -110,7 +113,8 @@ impl Point {
             [value, low, high].map(|it| place(it.0).round() as i32)
         });
         let [label, detail] = [&self.label, &self.detail].map(|words| shortened(words, MOST_LETTERS));
-        Mark { label, detail, figure: self.figure.clone(), emphasis: self.emphasis, along: along as i32, across }
+        let limit = self.limit.map(|it| place(it.0).round() as i32);
+        Mark { label, detail, figure: self.figure.clone(), emphasis: self.emphasis, along: along as i32, across, limit }
     }
 
     fn row_width(&self) -> f64 {
@@ -149,7 +153,8 @@ fn wrapped(sentences: &[String], width: f64) -> Vec<String> {
 }
 
 fn scale_of<'a>(points: impl IntoIterator<Item = &'a Point>) -> Option<Scale> {
-    let mut estimates = points.into_iter().filter_map(|point| point.estimate).peekable();
+    let with_limit = |it: &Point| [it.estimate, it.limit.map(|value| Estimate { value, interval: None })];
+    let mut estimates = points.into_iter().flat_map(with_limit).flatten().peekable();
     estimates.peek().is_some().then(|| Scale::new(estimates))
 }
 
@@ -169,8 +174,10 @@ pub(super) fn rows(frame: &Frame, points: &[Point]) -> Result<Option<Chart>> {
 /// The points from left to right, joined.
 pub(super) fn line(frame: &Frame, points: &[Point]) -> Result<Option<Chart>> {
     let Some(scale) = scale_of(points) else { return Ok(None) };
-    let longest = points.iter().map(|point| point.label.width().min(MOST_LETTERS + 3)).max().unwrap_or(0) as f64;
     let has_few = points.len() <= FEW;
+    // Many points have their detail on the line of their label.
+    let letters = |it: &Point| it.label.width().min(MOST_LETTERS + 3) + if has_few { 0 } else { it.detail.width() };
+    let longest = points.iter().map(letters).max().unwrap_or(0) as f64;
     let room = if has_few { 8.0 + LETTER * longest } else { 17.0 };
     let width = frame.least_width().max(60.0 + room * points.len() as f64).ceil();
     let mut drawing = Drawing { has_few, ..frame.begin(width) };

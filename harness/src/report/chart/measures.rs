@@ -51,6 +51,7 @@ pub(crate) fn tradeoffs(analysis: &Analysis) -> Result<Option<Chart>> {
             figure,
             estimate: Some(relative(estimate, lowest)),
             emphasis: if measure == Measure::Cold { Emphasis::Strong } else { Emphasis::Plain },
+            limit: None,
         }));
     }
     let place = if analysis.has_baselines() { " on the same runtime" } else { "" };

@@ -13,7 +13,7 @@ pub(super) use measures::tradeoffs;
 pub(super) use sizes::crossovers;
 
 use crate::analysis::{Analysis, CellResult, RankedRelease, Verdict};
-use crate::compare::Comparison;
+use crate::compare::{Comparison, Finding, Gate};
 use crate::measure::Measure;
 use crate::note::{Note, Sign};
 use crate::quantity::{Estimate, Ratio};
@@ -53,14 +53,20 @@ pub fn history_chart(analysis: &Analysis, measure: Measure) -> Result<Option<Cha
     }
 }
 
+/// Where and when a run was measured.
+fn place(run: &Analysis) -> String {
+    let (cpu, day) = (&run.manifest.host.cpu, run.manifest.started.split('T').next().unwrap_or_default());
+    if cpu.is_empty() { "CPU not recorded.".to_owned() } else { format!("{cpu}, {day}.") }
+}
+
+/// What each run measured, where and when. Whatever leaves the page carries this.
+pub(super) fn sources(runs: &[&Analysis]) -> Vec<String> {
+    distinct(runs.iter().map(|run| format!("{}. {}", run.workload(), place(run))))
+}
+
 /// What a chart of `cells` must say to be understood away from its page.
 fn caption(runs: &[&Analysis], cells: &[&CellResult]) -> Vec<String> {
-    let source = |run: &&Analysis| {
-        let (cpu, day) = (&run.manifest.host.cpu, run.manifest.started.split('T').next().unwrap_or_default());
-        let place = if cpu.is_empty() { "CPU not recorded".to_owned() } else { format!("{cpu}, {day}") };
-        format!("{}. {place}.", run.workload())
-    };
-    let mut sentences = distinct(runs.iter().map(source));
+    let mut sentences = sources(runs);
     if cells.iter().any(|cell| cell.slowdown.is_some_and(|it| it.interval.is_some())) {
         sentences.push("Whiskers are 95% intervals.".to_owned());
     }
@@ -80,13 +86,13 @@ fn slowdowns(analysis: &Analysis, name: &str, title: String, cells: &[&CellResul
 
 fn changes(name: &str, title: &str, caption: Vec<String>) -> Frame {
     let subtitles = vec!["Lower is better. Orange is a change beyond noise".to_owned()];
-    let tick_text = |tick: f64| format!("{:+.0}%", (tick - 1.0) * 100.0).replace("+0%", "0").replace("-0%", "0");
+    let tick_text = |tick: f64| Ratio(tick).as_change().replace(".0%", "%").replace("+0%", "0").replace("-0%", "0");
     Frame { name: name.to_owned(), title: title.to_owned(), subtitles, caption, tick_text }
 }
 
 fn change(label: String, detail: String, change: Estimate, verdict: Verdict) -> Point {
     let emphasis = if verdict.is_change() { Emphasis::Strong } else { Emphasis::Plain };
-    Point { label, detail, figure: change.value.as_change(), estimate: Some(change), emphasis }
+    Point { label, detail, figure: change.value.as_change(), estimate: Some(change), emphasis, limit: None }
 }
 
 pub(super) fn ranking(analysis: &Analysis) -> Result<Option<Chart>> {
@@ -116,7 +122,11 @@ pub(super) fn ranking(analysis: &Analysis) -> Result<Option<Chart>> {
     });
     let cells: Vec<&CellResult> = ranking.iter().map(|it| &it.best.result).collect();
     let is_every_cell = analysis.runtime_cells().count() == cells.len();
-    let title = if is_every_cell { "Slowdown" } else { "Slowdown of the newest releases, by best build" };
+    let title = match (analysis.releases().len() > ranking.len(), is_every_cell) {
+        (true, _) => "Slowdown of the newest releases, by best build",
+        (false, false) => "Slowdown by best build",
+        (false, true) => "Slowdown",
+    };
     let frame = slowdowns(analysis, "ranking", title.to_owned(), &cells);
     drawing::rows(&frame, &points.collect::<Vec<_>>())
 }
@@ -133,6 +143,8 @@ pub(super) fn pattern(analysis: &Analysis) -> Result<Option<Chart>> {
     });
     let mut frame = slowdowns(analysis, "selection", "Slowdown (lower is better)".to_owned(), &cells);
     frame.subtitles = ["base", "tests"].map(String::from).into();
+    // The reader chooses the tests, and the script counts them in a subtitle.
+    frame.caption[0] = format!("{}. {}", analysis.subject(), place(analysis));
     frame.caption.extend(cells.iter().any(|cell| cell.twin.is_some()).then(|| format!("{}.", Sign::Twin)));
     drawing::rows(&frame, widest.as_slice())
 }
@@ -160,6 +172,27 @@ pub(super) fn comparison(comparison: &Comparison) -> Result<Option<Chart>> {
     let cells: Vec<&CellResult> = judged.iter().flat_map(|it| [it.base, it.head]).collect();
     let frame = changes("comparison", comparison.subject(), caption(&comparison.runs, &cells));
     drawing::rows(&frame, &points.collect::<Vec<_>>())
+}
+
+/// Each change that a gate judged, with its limit.
+pub(super) fn gate(comparison: &Comparison) -> Result<Option<Chart>> {
+    let findings = comparison.findings();
+    let point = |it: &Finding| Point {
+        label: it.head.marked_label(),
+        detail: it.subject.clone(),
+        figure: it.figure.map_or("no figure".to_owned(), |(change, _)| change.value.as_change()),
+        estimate: it.figure.map(|(change, _)| change),
+        emphasis: match it.state {
+            Some(Gate::Tripped) => Emphasis::Strong,
+            Some(Gate::Passed) => Emphasis::Plain,
+            _ => Emphasis::Doubtful,
+        },
+        limit: it.figure.map(|(_, limit)| limit),
+    };
+    let cells: Vec<&CellResult> = findings.iter().flat_map(|it| [it.base, it.head]).collect();
+    let mut frame = changes("gate", "Change against the gate's limit", caption(&comparison.runs, &cells));
+    frame.subtitles = vec!["The dashed line is the limit. Orange trips the gate, and grey is undecided".to_owned()];
+    drawing::rows(&frame, &findings.iter().map(point).collect::<Vec<_>>())
 }
 
 pub(super) fn trend(analysis: &Analysis, trend: &Trend) -> Result<Option<Chart>> {
@@ -205,9 +238,10 @@ fn release(analysis: &Analysis, step: &Step, is_among_few: bool) -> Point {
     let (cell, commit) = (step.cell, analysis.commit_of(step.cell));
     Point {
         label: commit.map_or_else(|| format!("{}{}", cell.cell.version, cell.marks()), |commit| commit.label.clone()),
-        detail: cell.cell.year.filter(|_| commit.is_none()).map(|year| year.to_string()).unwrap_or_default(),
+        detail: cell.released().filter(|_| commit.is_none()).unwrap_or_default(),
         figure: figure.unwrap_or_default(),
         estimate: step.cell.slowdown,
         emphasis,
+        limit: None,
     }
 }

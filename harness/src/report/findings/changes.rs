@@ -62,10 +62,7 @@ pub(crate) fn of_comparison(comparison: &Comparison) -> Vec<String> {
         true => "No change is known.".to_owned(),
         false => format!("Against the base: {}.", by_verdict(&changes)),
     };
-    match comparison.gate_sentence() {
-        Some(gate) => vec![gate, outcome],
-        None => [vec![outcome], comparison.losses_and_omissions()].concat(),
-    }
+    [vec![outcome], comparison.losses_and_omissions()].concat()
 }
 
 fn on_part(name: String, part: Option<String>) -> String {

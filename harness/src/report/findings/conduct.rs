@@ -5,7 +5,10 @@ use crate::measure::Measure;
 use crate::quantity::Amount;
 use crate::run::{Method, Status};
 use crate::table::Value;
-use crate::words::{count, distinct, list};
+use crate::words::{count, distinct, list, list_up_to};
+
+/// The lead of a page names this many families of tests.
+const MOST_FAMILIES: usize = 8;
 
 /// The range of each cost among the cells. It names no winner.
 pub(crate) fn costs(analysis: &Analysis) -> Vec<String> {
@@ -24,7 +27,23 @@ pub(crate) fn costs(analysis: &Analysis) -> Vec<String> {
         ("Running it takes", Measure::Run),
     ];
     let sentences: Vec<String> = ranges.into_iter().filter_map(range).collect();
-    Vec::from_iter((!sentences.is_empty()).then(|| sentences.join(" ")))
+    if sentences.is_empty() {
+        return sentences;
+    }
+    let (manifest, suite) = (&analysis.manifest, &analysis.manifest.suite);
+    let is_of_all_tests = suite.total_tests > 1 && manifest.plan.method == Method::Lockstep && !suite.is_javascript;
+    let scope = format!(
+        "These are the costs of the whole build, with all {} tests of {} together, and not of any one part.",
+        suite.total_tests,
+        analysis.subject()
+    );
+    [sentences.join(" ")].into_iter().chain(is_of_all_tests.then_some(scope)).collect()
+}
+
+/// What the tests are about, if they come in families that tell.
+pub(crate) fn coverage(analysis: &Analysis) -> Option<String> {
+    let families = distinct(analysis.tests.iter().map(|test| &test.family).filter(|family| !family.is_empty()));
+    (families.len() > 1).then(|| format!("The tests cover {}.", list_up_to(MOST_FAMILIES, families)))
 }
 
 pub(crate) fn method(analysis: &Analysis) -> Vec<String> {
@@ -48,11 +67,18 @@ pub(crate) fn method(analysis: &Analysis) -> Vec<String> {
 fn cores(analysis: &Analysis) -> Option<String> {
     let cores: Vec<CoreState> = analysis.runtime_cells().filter_map(|cell| cell.core).collect();
     let quiet = cores.iter().filter(|core| **core == CoreState::Quiet).count();
+    let has_gaps = |it: &&CellResult| it.core == Some(CoreState::Quiet) && it.quiet_tests() < Some(it.counted());
+    let gaps = match analysis.runtime_cells().filter(has_gaps).count() {
+        0 => String::new(),
+        cells => format!(
+            " In {cells} of those, a few tests had a neighbour all the same: `quiet in N` gives the number that had none."
+        ),
+    };
     match cores.len() {
         0 if analysis.manifest.plan.method == Method::Imported => None,
         0 => Some("Nothing watched for a neighbour on the same physical core, so another run may differ by more than these intervals.".to_owned()),
         all => Some(format!(
-            "A neighbour on the same physical core changes slowdowns. {quiet} of {} had none, and so a quiet core.",
+            "A neighbour on the same physical core changes slowdowns. {quiet} of {} had a quiet core.{gaps}",
             count(all, "cell")
         )),
     }

@@ -11,6 +11,7 @@ import { hasOtherFigures, nameOfBase, nameOfTests } from '#view';
  * @property {string[]} cells
  * @property {string[]} scopes
  * @property {Record<string, (number | null)[]>} bases
+ * @property {string} extent
  * @property {number} parts
  * @property {number[]} shades
  */
@@ -21,7 +22,7 @@ export const figures = JSON.parse(document.getElementById('figures')?.textConten
 const placesOf = (names = []) => new Map(names.map((name, place) => [name, place]));
 const [cellPlaces, scopePlaces] = [placesOf(figures?.cells), placesOf(figures?.scopes)];
 /** The columns of the table of cells that hold for any selection. */
-const LASTING = ['runtime', 'variant', 'slowdown', '95% interval', 'module', 'status'];
+const LASTING = ['runtime', 'variant', 'slowdown', '95% interval', 'module', 'status', 'released'];
 /** @type {WeakMap<HTMLElement, { words: string, shade: string, number: string | undefined }>} */
 const originals = new WeakMap();
 
@@ -90,7 +91,7 @@ export function refigureCells(table, view) {
     }
   }
   headingsOf(table).forEach((it, place) => showColumn(table, place, !isOther || LASTING.includes(it.textContent ?? '')));
-  subtitle(table, isOther ? `, on ${nameOfTests(view)}${view.against ? `, against ${nameOfBase(view.against)}` : ''}` : '');
+  subtitle(table, isOther ? `, on ${nameOfTests(view, figures?.extent)}${view.against ? `, against ${nameOfBase(view.against)}` : ''}` : '');
 }
 
 /**

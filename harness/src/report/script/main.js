@@ -4,15 +4,16 @@ import { copyTable } from '#copy';
 import { all, blockOf, headingsOf, one, placeOf } from '#dom';
 import { figures, labelAsUnchanged, refigureCells, refigureHeat } from '#figures';
 import { filterCharts, filterTable } from '#filter';
+import { goTo, updateLinks } from '#links';
 import { catchUp, putOff } from '#pending';
 import { saveChart } from '#save';
+import { watchWidth } from '#scroll';
 import { drawSelection } from '#selection';
 import { sortTable } from '#sort';
 import { addressOf, controls, hasOtherFigures, readAddress, readControls, sectionInAddress } from '#view';
 
 const tables = all(document, 'table', HTMLTableElement);
 const cells = one(document, '[data-id=cells]', HTMLTableElement);
-const links = all(document, 'a[href^="#"]', HTMLAnchorElement).map((link) => ({ link, section: link.hash.slice(1) }));
 let view = readAddress();
 
 /** @param {HTMLTableElement} table */
@@ -29,7 +30,9 @@ function showTable(table) {
     filterTable(table, view);
   }
   const byNewFigures = isRefigured && hasOtherFigures(view) ? placeOf(table, 'slowdown') + 1 : 0;
-  sortTable(table, view.sort.get(table.dataset.id ?? '') ?? byNewFigures);
+  // Rows in the order of a column that a filter has hidden would seem to have none.
+  const chosen = view.sort.get(table.dataset.id ?? '');
+  sortTable(table, chosen && !headingsOf(table)[Math.abs(chosen) - 1]?.hidden ? chosen : byNewFigures);
 }
 
 /** Shows the table under the controls and the charts at once, and the other tables in the frames that follow. */
@@ -37,7 +40,7 @@ function show() {
   showTable(cells);
   filterCharts(view);
   drawSelection(cells, view);
-  links.forEach(({ link, section }) => link.setAttribute('href', addressOf(view, section)));
+  updateLinks(view);
   putOff(tables.filter((table) => table !== cells).map((table) => () => showTable(table)));
 }
 
@@ -50,8 +53,7 @@ function showAndRemember(source) {
 function followAddress() {
   view = readAddress();
   show();
-  catchUp();
-  document.getElementById(sectionInAddress() ?? '')?.scrollIntoView();
+  goTo(sectionInAddress() ?? '');
 }
 
 controls.addEventListener('change', ({ target }) => {
@@ -79,10 +81,9 @@ for (const table of tables) {
   }
   one(blockOf(table), '.copy', HTMLElement).addEventListener('click', () => {
     catchUp();
-    copyTable(table);
+    copyTable(table, view);
   });
-  const tellHeight = () => blockOf(table).style.setProperty('--headings', `${table.rows[0].offsetHeight}px`);
-  one(blockOf(table), '.scroll', HTMLElement).addEventListener('focusin', tellHeight);
+  watchWidth(table);
 }
 
 for (const figure of all(document, 'figure', HTMLElement)) {

@@ -1,7 +1,7 @@
 // Draws the cells that the reader has selected, with copies of the parts of a chart that comes with the page.
 
 import { all, one, placeOf, rowsOf } from '#dom';
-import { figureOf, ratio } from '#figures';
+import { figureOf, figures, ratio } from '#figures';
 import { scaleOf } from '#scale';
 import { isFiltered, nameOfBase, nameOfTests } from '#view';
 /** @import { Estimate } from '#figures' */
@@ -84,7 +84,7 @@ function chartOf(selected, view) {
   const rest = bars.length < selected.length ? `; the first ${bars.length} of ${selected.length} cells` : '';
   const axis = scale.isLogarithmic ? '; logarithmic axis' : '';
   change(chart, '.subtitles text:first-child', {}, `Against ${nameOfBase(view.against) || 'the reference'}`);
-  change(chart, '.subtitles text:last-child', {}, `On ${nameOfTests(view)}${rest}${axis}`);
+  change(chart, '.subtitles text:last-child', {}, `On ${nameOfTests(view, figures?.extent)}${rest}${axis}`);
   change(chart, '.caption', { transform: `translate(8 ${yOf(one(chart, '.caption', Element)) + added})` });
   change(chart, '.paper', { height: height + added });
   change(chart, 'svg', { height: height + added, viewBox: `0 0 ${width} ${height + added}` });

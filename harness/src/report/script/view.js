@@ -74,7 +74,11 @@ export function nameOfBase(id) {
   return all(controls, '[name=against] option', HTMLOptionElement).find((option) => option.value === id)?.text ?? '';
 }
 
-/** @param {View} view */
-export function nameOfTests(view) {
-  return view.test ? `the test ${view.test}` : view.family ? `the family ${view.family}` : 'all tests';
+/**
+ * @param {View} view
+ * @param {string} extent The tests of the whole run, in words.
+ */
+export function nameOfTests({ test, family }, extent = 'all tests') {
+  const count = all(controls, 'optgroup', HTMLOptGroupElement).find((group) => group.label === family)?.children.length;
+  return test ? `the test ${test}` : family ? `the family ${family} (${count} test${count === 1 ? '' : 's'})` : extent;
 }

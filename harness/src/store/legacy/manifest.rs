@@ -32,6 +32,7 @@ fn parameters() -> Value {
     json!({
         "idle_tolerance": 0.02,
         "same_idle_value": 0.03,
+        "same_kind_of_core": null,
         "withheld_limit": null,
         "least_quiet_samples": 3,
         "least_quiet_nanos": 7_000_000,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::measure::Measure;
-use crate::probe::Reading;
+use crate::probe::{IdleValue, Reading};
 use crate::quantity::Amount;
 use crate::run::{Block, Failure, FailureKind, FailureScope, Manifest, Method, ModuleSample, Sample, Span};
 use crate::store::rows::Row;
@@ -104,7 +104,7 @@ impl SampleRow {
         let (elapsed, own) = (Duration::from_nanos(self.nanos), self.cpu_nanos.map(Duration::from_nanos));
         let reading = own.map(|narrow| Reading { wide: elapsed, narrow });
         match (&*self.cell, block.samples.last_mut()) {
-            (IDLE, _) => block.idle_value = reading.map(Reading::ratio),
+            (IDLE, _) => block.idle_value = reading.map(|it| IdleValue { ratio: it.ratio(), yardstick: it.narrow }),
             (READING, Some(sample)) => sample.reading = reading,
             (READING, None) => {}
             _ => {

@@ -11,7 +11,7 @@ use wasmgauge_harness::{Format, Ratio, View};
 use super::luck::Luck;
 use super::script::{CELLS, Core, Neighbour, Script, records, short_tests};
 use crate::plan::ROUNDS;
-use crate::plan::gate::{PlannedGate, Sides};
+use crate::plan::gate::PlannedGate;
 
 const TESTS: usize = 16;
 /// The columns of two kinds of interval.
@@ -73,7 +73,11 @@ fn intervals_hold_the_truth_in_93_to_98_runs_of_100_also_on_a_jit() {
 fn gates(change: f64, runs: u64) -> BTreeMap<String, f64> {
     let options =
         Options { margin: 0.02, fail_over: Some(0.02), other_limits: Vec::new(), allow_different_results: false };
-    let gate = PlannedGate { sides: Sides::Builds(["base", "head"].map(String::from)), options, budget: None };
+    let gate = PlannedGate {
+        sides: Some(wasmgauge_harness::compare::Sides::Builds(["base", "head"].map(String::from))),
+        options,
+        budget: None,
+    };
     let mut tally = Tally::default();
     for seed in 0..runs {
         let luck = Luck { seed, of_process: 0.005, of_test_in_process: 0.01, has_layouts: true, ..Luck::default() };

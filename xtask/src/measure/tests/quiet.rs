@@ -44,6 +44,25 @@ fn a_flipping_core_gives_the_slowdown_of_a_quiet_one() {
 }
 
 #[test]
+fn each_of_two_kinds_of_core_can_be_quiet_and_their_samples_are_never_divided_by_each_other() {
+    // Each kind first, and then the other for good; and moves that come in the middle of nearly every test.
+    let moves: [fn(u32) -> bool; 4] =
+        [|moment| moment < 2500, |moment| moment > 2500, |moment| moment / 300 % 2 == 0, |moment| moment / 37 % 2 == 0];
+    for (is_efficient, seed) in moves.into_iter().zip(0..) {
+        let measured = Script::on(Core::of_two_kinds(is_efficient, seed)).measure();
+        assert_quiet_and_true(&measured);
+        assert!(measured.waited < Duration::from_millis(500), "{:?}", measured.waited);
+        let idle_values = || measured.run.blocks.iter().filter_map(|block| block.idle_value);
+        for ratio in [0.62, 0.83] {
+            assert!(
+                idle_values().any(|it| (it.ratio.0 - ratio).abs() < 0.01),
+                "no block is of the kind that reads {ratio}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_core_that_is_always_busy_is_never_called_quiet() {
     for neighbour in [Neighbour::Busy(0.15), Neighbour::Busy(0.5), Neighbour::Busy(1.0), Neighbour::Steady(0.95)] {
         for (number, (idle, script)) in cores(neighbour).enumerate() {

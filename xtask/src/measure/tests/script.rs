@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use fastrand::Rng;
-use wasmgauge_harness::probe::Reading;
+use wasmgauge_harness::probe::{IdleValue, Reading};
 use wasmgauge_harness::run::{Cell, Layouts, Manifest, Parameters, Plan, Role, Run, Span, Test, Writer};
 use wasmgauge_harness::{Analysis, Format, Ratio, Selection, View, Warning};
 
 use super::luck::Luck;
 use crate::measure::batch::Batch;
 use crate::measure::cell::ReadyCell;
-use crate::measure::idle::IdleValue;
+use crate::measure::idle::IdleValues;
 use crate::measure::probe::{Probe, ProbeLog};
 use crate::measure::round_loop::RoundLoop;
 use crate::measure::sample_writer::SampleWriter;
@@ -49,11 +49,33 @@ pub struct Core {
     state: Mutex<(Rng, u32, bool)>,
     /// Whether a burst of work comes in the next moment, whatever the neighbour does otherwise.
     burst: AtomicBool,
+    /// Whether it is an efficiency core at this moment.
+    is_efficient: fn(u32) -> bool,
 }
+
+/// What an efficiency core reads, how much longer its yardstick is, and how much longer a test takes on it.
+const EFFICIENT_IDLE: f64 = 0.62;
+const EFFICIENT_YARDSTICK: f64 = 2.2;
+const EFFICIENT_TIME: f64 = 1.6;
 
 impl Core {
     pub fn new(idle: f64, neighbour: Neighbour, seed: u64) -> Self {
-        Self { idle, neighbour, state: Mutex::new((Rng::with_seed(seed), 0, true)), burst: AtomicBool::new(false) }
+        Self {
+            idle,
+            neighbour,
+            state: Mutex::new((Rng::with_seed(seed), 0, true)),
+            burst: AtomicBool::new(false),
+            is_efficient: |_| false,
+        }
+    }
+
+    /// A CPU that a hypervisor moves between a performance core and an efficiency core.
+    pub fn of_two_kinds(is_efficient: fn(u32) -> bool, seed: u64) -> Self {
+        Self { is_efficient, ..Self::new(0.83, Neighbour::Absent, seed) }
+    }
+
+    fn is_efficient_now(&self) -> bool {
+        (self.is_efficient)(self.state.lock().unwrap().1)
     }
 
     /// Moves on a moment. Returns how hard the neighbour works, from 0 to 1, the clock's period, and some noise.
@@ -85,7 +107,9 @@ impl Core {
 impl Probe for Core {
     fn read(&self) -> Reading {
         let (load, period, noise) = self.moment();
-        let wide = 10_000.0 * period * self.idle * (1.0 + 0.9 * load) * (1.0 + 0.004 * noise);
+        let (idle, period) =
+            if self.is_efficient_now() { (EFFICIENT_IDLE, EFFICIENT_YARDSTICK * period) } else { (self.idle, period) };
+        let wide = 10_000.0 * period * idle * (1.0 + 0.9 * load) * (1.0 + 0.004 * noise);
         // One in fifty is interrupted in the narrow loop, and reads low.
         let narrow = 10_000.0 * period + if noise > 0.48 { 400_000.0 * (noise - 0.48) } else { 0.0 };
         Reading { wide: Duration::from_nanos(wide as u64), narrow: Duration::from_nanos(narrow as u64) }
@@ -171,7 +195,11 @@ impl Guest for Scripted<'_> {
         probe.begin();
         let (_, slowdown, touchiness) = script.cells.iter().find(|it| it.0 == cell.id).unwrap();
         let (load, period, noise) = script.core.moment();
-        let undisturbed = 3e5 * script.build.1 * slowdown * luck[test];
+        let undisturbed = 3e5
+            * script.build.1
+            * slowdown
+            * luck[test]
+            * if script.core.is_efficient_now() { EFFICIENT_TIME } else { 1.0 };
         let nanos = (undisturbed * period * (1.0 + touchiness * load) * (1.0 + 0.02 * noise)) as u64;
         let elapsed = Duration::from_nanos(nanos);
         Ok(Batch::new(1, Span { elapsed, withheld: None }, elapsed).into())
@@ -242,7 +270,9 @@ impl Script {
             ..ReadyCell::default()
         };
         let cells: Vec<ReadyCell> = manifest.cells.iter().map(ready).collect();
-        let idle = IdleValue::new(self.remembered_idle.map(Ratio), Ratio(1.3), manifest.parameters.clone());
+        let remembered =
+            self.remembered_idle.map(|it| IdleValue { ratio: Ratio(it), yardstick: Duration::from_micros(10) });
+        let idle = IdleValues::new(Vec::from_iter(remembered), Ratio(1.3), manifest.parameters.clone());
         let (probe, wait, mut waited) = (Some(&self.core as &dyn Probe), self.wait, Duration::ZERO);
         loop {
             let rounds = RoundLoop {

@@ -29,7 +29,7 @@ use crate::plan::{PlannedRelease, PlannedRun};
 use crate::precompile::{ReadyRelease, Recipe};
 use crate::support::fault::{CannotMeasure, Fault};
 use crate::support::watched::WatchedFiles;
-use crate::support::{digest, parallel, scrub};
+use crate::support::{digest, parallel, progress, scrub};
 use bundle::Bundle;
 use description::{Description, Jobs};
 
@@ -193,6 +193,7 @@ impl Common<'_> {
         if let Some(reason) = release.obstacle_to_javascript() {
             return Ok(Err(cells::problem(Status::Unsupported, &reason)));
         }
+        let _step = progress::step(&format!("checking {} with {}", variant.name, release.name()));
         let mut launch = match self.bundle {
             _ if release.runs_scripts() => release.guest_in_process(&variant.job),
             Ok(bundle) => release.guest_in_page(&variant.job, &bundle.site),

@@ -10,7 +10,6 @@ use wasmgauge_harness::words::distinct;
 use wasmgauge_harness::{Selection, Warning};
 
 use super::{Build, CellVariant, ModuleWorkload, ReadySampler, Workload};
-use crate::build::Builder;
 use crate::build::cargo::{BuiltCrate, BuiltVariant};
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::counting::BuildCounts;
@@ -23,6 +22,7 @@ use crate::plan::versions::Skipped;
 use crate::precompile::Launch;
 use crate::rewrite::outline::Outline;
 use crate::rewrite::{Addition, Entry, Purpose};
+use crate::support::cache::Cache;
 use crate::support::fault::{CannotMeasure, Fault};
 use crate::support::{digest, scrub};
 
@@ -38,6 +38,7 @@ pub struct Benches<'a> {
     tests_of_variant: Mutex<BTreeMap<String, Vec<String>>>,
     /// Programs that some build lacks or cannot start, each with the reason.
     left_out: Mutex<BTreeMap<String, String>>,
+    cache: &'a Cache,
 }
 
 impl<'a> Benches<'a> {
@@ -72,6 +73,7 @@ impl<'a> Benches<'a> {
             programs,
             tests_of_variant: Mutex::default(),
             left_out,
+            cache: resources.cache,
         })
     }
 
@@ -143,11 +145,11 @@ impl ModuleWorkload for Benches<'_> {
             .collect()
     }
 
-    fn native(&self, _builder: &Builder) -> Result<Vec<Module>> {
+    fn native(&self) -> Result<Vec<Module>> {
         Ok(self.programs.iter().map(|name| self.built.native[name].module.clone()).collect())
     }
 
-    fn build(&self, builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build> {
+    fn build(&self, variant: CellVariant, counter: &Counter) -> Result<Build> {
         let (variant, mut modules, mut counts, mut names) =
             (self.variant(variant.name), BTreeMap::new(), BTreeMap::new(), Vec::new());
         for (name, program) in variant.programs.iter().filter(|(name, _)| !self.tests_in(name).is_empty()) {
@@ -159,7 +161,7 @@ impl ModuleWorkload for Benches<'_> {
             let tests = self.tests_in_module(&variant.name, name, &copy, counter).context(CannotMeasure)?;
             if self.programs.contains(name) {
                 counts.extend(counter.tests(&copy, &tests).context(CannotMeasure)?.0);
-                modules.insert(name, addition(Purpose::Timing)?.apply(&program.module, builder.cache)?);
+                modules.insert(name, addition(Purpose::Timing)?.apply(&program.module, self.cache)?);
             }
             names.extend(tests.into_iter().map(|test| test.test.name));
         }

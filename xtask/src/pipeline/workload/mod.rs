@@ -6,7 +6,7 @@ mod suite;
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use wasmgauge_harness::Warning;
 use wasmgauge_harness::run;
 
@@ -23,6 +23,7 @@ use crate::plan::PlannedRun;
 use crate::plan::experiment::Experiment;
 use crate::plan::versions::Skipped;
 use crate::precompile::Launch;
+use crate::support::fault::CannotMeasure;
 
 /// What measuring needs of an experiment.
 pub trait Workload: Send + Sync {
@@ -34,8 +35,8 @@ pub trait Workload: Send + Sync {
         Skipped::default()
     }
 
-    /// The sources of the native programs, if we have linked those ourselves and can do so again.
-    fn native_sources(&self) -> Option<&SuiteSources> {
+    /// What linked the native programs, and from which sources, if that can be done again.
+    fn native_build(&self) -> Option<(&Builder<'_>, &SuiteSources)> {
         None
     }
 
@@ -59,10 +60,10 @@ pub trait ModuleWorkload: Workload {
     fn variants(&self) -> Vec<CellVariant<'_>>;
 
     /// One program for all tests, or several; none if the user gave no native program.
-    fn native(&self, builder: &Builder) -> Result<Vec<Module>>;
+    fn native(&self) -> Result<Vec<Module>>;
 
     /// Makes the modules of a variant, and counts their work.
-    fn build(&self, builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build>;
+    fn build(&self, variant: CellVariant, counter: &Counter) -> Result<Build>;
 
     /// The files that the user would ship of a variant with these `modules`.
     fn shipped(&self, _variant: CellVariant, modules: &[Module]) -> Result<Vec<Module>> {
@@ -74,13 +75,13 @@ pub trait ModuleWorkload: Workload {
         None
     }
 
-    /// The names and versions of what built its modules, besides Zig.
+    /// The names and versions of what built its modules and programs.
     fn toolchains(&self) -> Vec<(String, String)> {
         Vec::new()
     }
 
     /// The program of `native:portable`, which only a suite has.
-    fn portable(&self, _builder: &Builder) -> Result<Option<Module>> {
+    fn portable(&self) -> Result<Option<Module>> {
         Ok(None)
     }
 
@@ -118,17 +119,27 @@ pub struct CellVariant<'a> {
 
 /// Fetches and reads what a run's experiment needs. A crate is built too, since only that shows its tests.
 pub fn fetch<'a>(resources: Resources<'a>, planned: &'a PlannedRun<'a>) -> Result<Box<dyn ModuleWorkload + 'a>> {
+    let builder = || fetch_builder(resources, planned);
     Ok(match &planned.experiment {
         Experiment::Cargo(project) => {
             Box::new(benches::Benches::new(resources, project, super::prepare::limits(resources, planned))?)
         }
-        Experiment::Suite(versions) => Box::new(suite::Driven::new(resources, versions)?),
+        Experiment::Suite(versions) => Box::new(suite::Driven::new(resources, versions, builder)?),
         Experiment::BenchmarkMode { suite, iterations } => {
-            Box::new(suite::BenchmarkMode::new(resources, suite, *iterations)?)
+            Box::new(suite::BenchmarkMode::new(resources, suite, *iterations, builder)?)
         }
         Experiment::OwnGuest { files, tests } => Box::new(own::Guest::new(resources, files, tests)?),
-        Experiment::Exports { files, calls } => Box::new(own::Exports::new(resources, files, calls)?),
+        Experiment::Exports { files, calls } => Box::new(own::Exports::new(resources, files, calls, builder)?),
         Experiment::Command { files, invocation } => Box::new(own::Command::new(resources, files, invocation)?),
         Experiment::JavaScript(_) => bail!("a JavaScript benchmark has no module of its own"),
     })
+}
+
+/// Fetches Zig, which only a workload with C of its own needs.
+fn fetch_builder<'a>(
+    Resources { catalog, cache, fetcher }: Resources<'a>,
+    planned: &PlannedRun,
+) -> Result<Builder<'a>> {
+    let zig = fetcher.pinned("zig", &catalog.tools["zig"], "").context(CannotMeasure)?;
+    Ok(Builder { cache, zig, max_memory_mib: planned.sampling.max_memory_mib })
 }

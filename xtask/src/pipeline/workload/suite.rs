@@ -17,7 +17,6 @@ use crate::measure::samplers::benchmark_mode::BenchmarkModeSampler;
 use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest};
 use crate::module::Module;
 use crate::pipeline::counter::{Counter, CountingCopy};
-use crate::pipeline::prepare::fetch_zig;
 use crate::pipeline::resources::Resources;
 use crate::plan::suite::{PlannedSuite, PlannedVariant, TestChoice};
 use crate::plan::versions::Skipped;
@@ -43,6 +42,7 @@ pub struct Driven<'a> {
     natives: OnceLock<Vec<Module>>,
     skipped: Skipped,
     resources: Resources<'a>,
+    builder: Builder<'a>,
 }
 
 /// A suite in its own benchmark mode.
@@ -50,6 +50,7 @@ pub struct BenchmarkMode<'a> {
     suite: FetchedSuite<'a>,
     tests: Vec<Test>,
     iterations: u32,
+    builder: Builder<'a>,
 }
 
 impl<'a> FetchedSuite<'a> {
@@ -61,11 +62,10 @@ impl<'a> FetchedSuite<'a> {
     }
 
     /// A history must know which commits build before it has cells. The cache keeps what is built here.
-    fn tried_for_history(self, resources: Resources) -> Result<Self> {
+    fn tried_for_history(self, resources: Resources, builder: &Builder) -> Result<Self> {
         if self.planned.version.is_in_history() {
-            let builder = Builder { cache: resources.cache, zig: fetch_zig(resources)?, max_memory_mib: None };
             builder.build(&self.sources, None)?;
-            self.planned.variants.iter().try_for_each(|variant| self.build(resources, &builder, variant).map(drop))?;
+            self.planned.variants.iter().try_for_each(|variant| self.build(resources, builder, variant).map(drop))?;
         }
         Ok(self)
     }
@@ -123,13 +123,20 @@ impl<'a> FetchedSuite<'a> {
 }
 
 impl<'a> Driven<'a> {
-    pub fn new(resources: Resources<'a>, planned: &'a [PlannedSuite<'a>]) -> Result<Self> {
+    pub fn new(
+        resources: Resources<'a>,
+        planned: &'a [PlannedSuite<'a>],
+        fetch_builder: impl FnOnce() -> Result<Builder<'a>>,
+    ) -> Result<Self> {
         let (mut versions, mut skipped) = (Vec::new(), Skipped::default());
-        let fetch = |suite: &'a PlannedSuite| {
-            FetchedSuite::new(resources, suite).and_then(|it| it.tried_for_history(resources))
-        };
-        for (suite, fetched) in planned.iter().zip(parallel::map(planned, |suite| Ok(fetch(suite)))?) {
+        // The sources come first, so that a mistake in them is found before Zig is fetched.
+        for (suite, fetched) in planned.iter().zip(parallel::map(planned, |it| Ok(FetchedSuite::new(resources, it)))?) {
             versions.extend(skipped.unless_broken(&suite.version, fetched)?);
+        }
+        let builder = fetch_builder()?;
+        let try_build = |suite: FetchedSuite<'a>| Ok((suite.planned, suite.tried_for_history(resources, &builder)));
+        for (suite, built) in parallel::map(std::mem::take(&mut versions), try_build)? {
+            versions.extend(skipped.unless_broken(&suite.version, built)?);
         }
         ensure!(!versions.is_empty(), "no commit of the range builds");
         let names: Vec<Vec<String>> = versions.iter().map(|version| version.sources.names()).collect();
@@ -139,7 +146,7 @@ impl<'a> Driven<'a> {
         ensure!(!tests.is_empty(), "the suites have no test in common among those that are selected");
         let unshared = names.concat().into_iter().filter(|name| !is_shared(name));
         let unshared_tests = Vec::from_iter(unshared.collect::<BTreeSet<_>>());
-        Ok(Self { tests, versions, unshared_tests, natives: OnceLock::new(), skipped, resources })
+        Ok(Self { tests, versions, unshared_tests, natives: OnceLock::new(), skipped, resources, builder })
     }
 
     fn describe(&self) -> run::Suite {
@@ -154,15 +161,15 @@ impl ModuleWorkload for Driven<'_> {
         self.versions.iter().flat_map(FetchedSuite::variants).collect()
     }
 
-    fn native(&self, builder: &Builder) -> Result<Vec<Module>> {
-        let natives = self.versions.iter().map(|it| builder.build(&it.sources, None)).collect::<Result<_>>()?;
+    fn native(&self) -> Result<Vec<Module>> {
+        let natives = self.versions.iter().map(|it| self.builder.build(&it.sources, None)).collect::<Result<_>>()?;
         Ok(self.natives.get_or_init(|| natives)[..1].to_vec())
     }
 
-    fn build(&self, builder: &Builder, CellVariant { name, .. }: CellVariant, counter: &Counter) -> Result<Build> {
+    fn build(&self, CellVariant { name, .. }: CellVariant, counter: &Counter) -> Result<Build> {
         let found = self.versions.iter().find_map(|version| Some((version, version.variant(name)?)));
         let (version, variant) = found.context("each variant is that of a version")?;
-        let module = version.build(self.resources, builder, variant)?;
+        let module = version.build(self.resources, &self.builder, variant)?;
         let bytes = std::fs::read(&module.path)?;
         let addition = Addition::new(&Outline::read(&bytes)?, Entry::Unchanged, &BTreeMap::new(), Purpose::Counting)?;
         let copy = CountingCopy::new(&module, addition);
@@ -170,8 +177,12 @@ impl ModuleWorkload for Driven<'_> {
         Ok(Build { modules: vec![module], counts })
     }
 
-    fn portable(&self, builder: &Builder) -> Result<Option<Module>> {
-        builder.build_portable(&self.versions[0].sources).map(Some)
+    fn toolchains(&self) -> Vec<(String, String)> {
+        vec![self.builder.toolchain()]
+    }
+
+    fn portable(&self) -> Result<Option<Module>> {
+        self.builder.build_portable(&self.versions[0].sources).map(Some)
     }
 
     fn has_driver(&self) -> bool {
@@ -180,8 +191,8 @@ impl ModuleWorkload for Driven<'_> {
 }
 
 impl Workload for Driven<'_> {
-    fn native_sources(&self) -> Option<&SuiteSources> {
-        Some(&self.versions[0].sources)
+    fn native_build(&self) -> Option<(&Builder<'_>, &SuiteSources)> {
+        Some((&self.builder, &self.versions[0].sources))
     }
 
     fn skipped(&self) -> Skipped {
@@ -217,9 +228,14 @@ impl Workload for Driven<'_> {
 }
 
 impl<'a> BenchmarkMode<'a> {
-    pub fn new(resources: Resources, planned: &'a PlannedSuite<'a>, iterations: u32) -> Result<Self> {
+    pub fn new(
+        resources: Resources,
+        planned: &'a PlannedSuite<'a>,
+        iterations: u32,
+        fetch_builder: impl FnOnce() -> Result<Builder<'a>>,
+    ) -> Result<Self> {
         let suite = FetchedSuite::new(resources, planned)?;
-        Ok(Self { tests: planned.pick(&suite.sources.names())?, suite, iterations })
+        Ok(Self { tests: planned.pick(&suite.sources.names())?, suite, iterations, builder: fetch_builder()? })
     }
 }
 
@@ -228,13 +244,18 @@ impl ModuleWorkload for BenchmarkMode<'_> {
         self.suite.variants().collect()
     }
 
-    fn native(&self, builder: &Builder) -> Result<Vec<Module>> {
-        builder.upstream(&self.suite.sources, None, self.iterations, &self.tests)
+    fn toolchains(&self) -> Vec<(String, String)> {
+        vec![self.builder.toolchain()]
+    }
+
+    fn native(&self) -> Result<Vec<Module>> {
+        self.builder.upstream(&self.suite.sources, None, self.iterations, &self.tests)
     }
 
     /// The study counted nothing.
-    fn build(&self, builder: &Builder, variant: CellVariant, _counter: &Counter) -> Result<Build> {
-        let modules = builder.upstream(&self.suite.sources, Some(variant.built_as), self.iterations, &self.tests)?;
+    fn build(&self, variant: CellVariant, _counter: &Counter) -> Result<Build> {
+        let modules =
+            self.builder.upstream(&self.suite.sources, Some(variant.built_as), self.iterations, &self.tests)?;
         Ok(Build { modules, counts: BuildCounts::default() })
     }
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::{Components, OwnBuilds, OwnVariant, require_start};
-use crate::build::Builder;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::counting::{BuildCounts, TestCount};
 use crate::measure::samplers::command::{CommandSampler, Program, Surroundings};
@@ -77,11 +76,11 @@ impl ModuleWorkload for Command<'_> {
         self.builds.variants()
     }
 
-    fn native(&self, _builder: &Builder) -> Result<Vec<Module>> {
+    fn native(&self) -> Result<Vec<Module>> {
         Ok(self.builds.native())
     }
 
-    fn build(&self, _builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build> {
+    fn build(&self, variant: CellVariant, counter: &Counter) -> Result<Build> {
         let (_, variant) = self.builds.find(variant.name)?;
         let count =
             (!variant.is_component()).then(|| self.count(variant, counter)).transpose().context(CannotMeasure)?;

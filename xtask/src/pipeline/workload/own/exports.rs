@@ -28,10 +28,17 @@ pub struct Exports<'a> {
     calls: &'a Calls,
     /// To each module. The native library is taken to have the types of the first.
     bound: Vec<BoundCalls>,
+    /// Builds the caller of the native library, if there is one.
+    builder: Option<Builder<'a>>,
 }
 
 impl<'a> Exports<'a> {
-    pub fn new(resources: Resources<'a>, files: &'a OwnFiles, calls: &'a Calls) -> Result<Self> {
+    pub fn new(
+        resources: Resources<'a>,
+        files: &'a OwnFiles,
+        calls: &'a Calls,
+        fetch_builder: impl FnOnce() -> Result<Builder<'a>>,
+    ) -> Result<Self> {
         let snapshot = |path: &std::path::Path| Ok((path.to_owned(), Snapshot::take(path, resources.cache)?));
         let (snapshots, mut bound): (BTreeMap<_, _>, _) =
             (calls.files().map(snapshot).collect::<Result<_>>()?, Vec::new());
@@ -41,7 +48,7 @@ impl<'a> Exports<'a> {
             bound.push(calls);
             stubs
         })?;
-        Ok(Self { builds, calls, bound })
+        Ok(Self { builder: builds.native.is_some().then(fetch_builder).transpose()?, builds, calls, bound })
     }
 
     /// The driver knows a test by its number.
@@ -113,12 +120,17 @@ impl ModuleWorkload for Exports<'_> {
         self.builds.variants()
     }
 
-    fn native(&self, builder: &Builder) -> Result<Vec<Module>> {
-        self.builds.native.iter().map(|library| builder.library_guest(library, &self.bound[0])).collect()
+    fn native(&self) -> Result<Vec<Module>> {
+        let natives = self.builds.native.iter().zip(&self.builder);
+        natives.map(|(library, builder)| builder.library_guest(library, &self.bound[0])).collect()
+    }
+
+    fn toolchains(&self) -> Vec<(String, String)> {
+        self.builder.iter().map(Builder::toolchain).collect()
     }
 
     /// A module that puts a file back must hold it, which makes it slower to compile. So that is only done if need be.
-    fn build(&self, _builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build> {
+    fn build(&self, variant: CellVariant, counter: &Counter) -> Result<Build> {
         let (place, variant) = self.builds.find(variant.name)?;
         let (calls, tests) = (&self.bound[place], self.tests(&self.bound[place]));
         let counting_copy = |puts_back| {

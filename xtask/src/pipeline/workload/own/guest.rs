@@ -8,7 +8,6 @@ use wasmgauge_harness::Selection;
 use wasmgauge_harness::run::Test;
 
 use super::{Components, OwnBuilds, OwnVariant, require_start};
-use crate::build::Builder;
 use crate::measure::cell::{Limits, ReadyCell};
 use crate::measure::counting::BuildCounts;
 use crate::measure::samplers::lockstep::{LockstepSampler, SelectedTest, listed_words};
@@ -60,11 +59,11 @@ impl ModuleWorkload for Guest<'_> {
         self.builds.variants()
     }
 
-    fn native(&self, _builder: &Builder) -> Result<Vec<Module>> {
+    fn native(&self) -> Result<Vec<Module>> {
         Ok(self.builds.native())
     }
 
-    fn build(&self, _builder: &Builder, variant: CellVariant, counter: &Counter) -> Result<Build> {
+    fn build(&self, variant: CellVariant, counter: &Counter) -> Result<Build> {
         let (_, variant) = self.builds.find(variant.name)?;
         let modules = vec![self.builds.timed_copy(variant, Entry::Unchanged)?];
         let counts =
