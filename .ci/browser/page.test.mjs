@@ -77,6 +77,8 @@ for (const [name, launch] of Object.entries(browsers)) {
       near(first['95% interval'], expected.low);
       assert.equal(await page.$eval('#table-steps .scope', (it) => it.textContent), ', on all tests');
       assert.equal(await page.$eval('#selection .row .figure', (it) => it.textContent), first.slowdown);
+      const words = await page.$eval('#selection svg', (it) => it.textContent);
+      assert.ok(words.includes(`curves (${expected.tests} tests)`) && !words.includes('93 tests'), words);
 
       await page.select('[name=test]', 'ipcrypt');
       await page.waitForSelector('body:not([aria-busy])');
@@ -167,7 +169,8 @@ for (const [name, launch] of Object.entries(browsers)) {
       });
       await press(page, '#table-costs .copy');
       const [names, row, ...rest] = (await page.evaluate('copied')).split('\n').map((line) => line.split('\t'));
-      assert.deepEqual([names[2], Number(row[2]), rest], ['compile (ns)', records('table', '--view', 'costs', '--runtime', 'wavm', '--variant', 'baseline')[1].compile_nanos, [['']]]);
+      assert.deepEqual([names[2], Number(row[2])], ['compile (ns)', records('table', '--view', 'costs', '--runtime', 'wavm', '--variant', 'baseline')[1].compile_nanos]);
+      assert.match(rest.join('\n'), /^\nCosts; only wavm, baseline\. .*native\.\nFrom wasmgauge's run of libsodium .* 93 tests/);
 
       await press(page, '#selection [value=svg]');
       await press(page, '#selection [value=png]');

@@ -103,7 +103,7 @@ const GUIDES: [Guide; 14] = [
         ],
         examples: &[
             ("Find the functions that make a test slow", "--suite libsodium --test scalarmult --runtime wasmtime"),
-            ("Look inside one of them", "--suite libsodium --test scalarmult --runtime wasmtime --function mul"),
+            ("Look inside one of them", "--suite libsodium --test scalarmult --runtime wasmtime --function fe25519_mul"),
         ],
     },
     Guide {

@@ -129,10 +129,31 @@ fn a_comparisons_page_opens_with_its_gate_and_its_verdicts() {
         Options { margin: 0.02, fail_over: Some(0.05), other_limits: Vec::new(), allow_different_results: false },
     )
     .unwrap();
-    let said = answers(&report::comparison_html(&comparison).unwrap());
-    for words in ["The gate at +5.0% tripped", "slower on a 1 on y (+", "no change on b 1 on y"] {
-        assert!(said.contains(words), "{said}");
-    }
+    let html = report::comparison_html(&comparison).unwrap();
+    let said = parts(&html, "<div class=\"answer\">", "</div>")[0];
+    assert!(said.trim().starts_with("<p>The gate at +5.0% tripped.</p>\n<p>a 1 on y is slower: +"), "{said}");
+    let rows = parts(parts(&html, "data-id=\"gate\"", "</table>")[0], "<tr data-", "</tr>");
+    assert!(rows.len() == 2 && rows[0].contains(">tripped<") && rows[1].contains(">passed<"), "{rows:?}");
+    assert_eq!(html.matches("class=\"error limit\"").count(), 2, "each bar has the limit");
+    assert!(html.contains("A comparison: y against x"));
+}
+
+#[test]
+fn the_words_fit_the_run() {
+    let mut run = Simulation::of(&[("a 1 v", 2.0), ("a 1 w", 1.5), ("b 1 v", 2.9)]).run(1);
+    assert!(page(&run).contains("Slowdown by best build") && !page(&run).contains("newest releases"));
+    run.manifest
+        .tests
+        .iter_mut()
+        .zip(["zip", "sql"].iter().cycle())
+        .for_each(|(test, family)| test.family = family.to_string());
+    assert!(parts(&page(&run), "<p class=\"lead\">", "</p>")[0].starts_with("The tests cover zip and sql."));
+
+    // Releases stand in their own order, with their dates.
+    let history = Simulation::of(&[("wasmtime 22.0.0 v", 3.0), ("wasmtime 34.0.0 v", 1.5), ("wasmtime 46.0.0 v", 2.0)]);
+    let html = page(&history.run(1));
+    let cells = parts(&html, "data-id=\"cells\"", "</table>")[0];
+    assert_eq!(parts(cells, "<td>202", "<"), ["4-06", "5-06", "6-06"]);
 }
 
 #[test]

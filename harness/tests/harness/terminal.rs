@@ -62,6 +62,31 @@ fn rows_sort_by_any_column_with_the_empty_ones_last() {
 }
 
 #[test]
+fn a_name_wraps_between_its_words_and_never_inside_one() {
+    let name = "the_rather_long_name_of_a_function(1000000)";
+    let row = [name, "some words that may be wrapped anywhere", "and a last column"].map(String::from);
+    let text = wasmgauge_harness::Table::of_text("", ["test", "words", "more"], [row]).render(Format::Text);
+    assert!(text.contains(name) && text.lines().all(|line| line.len() <= 80), "{text}");
+}
+
+#[test]
+fn a_large_change_is_a_factor() {
+    let changes = [1.0 / 3500.0, 0.5, 1.042, 25.0].map(|ratio| wasmgauge_harness::Ratio(ratio).as_change());
+    assert_eq!(changes, ["÷3,500", "-50.0%", "+4.2%", "×25"]);
+}
+
+#[test]
+fn a_run_without_native_never_speaks_of_it_as_its_reference() {
+    let mut run = Simulation::of(&[("a 1 old", 2.0), ("a 1 new", 3.0)]).run(1);
+    run.manifest.cells.retain(|cell| cell.is_runtime());
+    run.manifest.suite.name = "old".into();
+    let text = |run: &Run| analyse(run).table(View::Cells, false).render(Format::Text);
+    assert!(text(&run).contains("(the fastest build = 1, lower is better): old and new, 8 tests"), "{}", text(&run));
+    run.blocks.clear();
+    assert!(!text(&run).contains("native"), "{}", text(&run));
+}
+
+#[test]
 fn words_keep_their_spaces_and_signs() {
     let table = wasmgauge_harness::Table::of_text("", ["name"], [["c++ 14 a / b ≈†".to_owned()]]);
     assert!(table.render(Format::Text).ends_with("\nc++ 14 a / b ≈†\n"));

@@ -25,7 +25,7 @@ impl Builder<'_> {
     /// A program that speaks the protocol, and makes `calls` in `library`. Its digest is the library's.
     pub fn library_guest(&self, library: &Module, calls: &BoundCalls) -> Result<Module> {
         let source = source(&library.path, calls)?;
-        let key = [&*source, &self.zig.digest, RECIPE_VERSION, &assets::digest(GUEST)?, &assets::digest(DRIVER)?];
+        let key = [&*source, &self.zig()?.digest, RECIPE_VERSION, &assets::digest(GUEST)?, &assets::digest(DRIVER)?];
         let entry = self.cache.slot("builds", "library-guest", &key).get_or_fill(|dir| {
             let _step = progress::step("building the caller of the native library");
             let fixed = assets::on_disk(self.cache, GUEST)?;

@@ -90,6 +90,10 @@ fn library(build: Build, zig: &Zig, work: &Path) -> Result<BuiltLibrary> {
     if let Some((tree, digest)) = &build.sources.project {
         return project::build(build, library, tree, digest);
     }
+    // The first `zig build` compiles Zig's build runner on one core, and the others wait for that. So a variant does this first.
+    if build.target.is_some() {
+        zig.build_c_library()?;
+    }
     zig.build(build.changes.zig_build.as_ref().unwrap_or(&library.zig_build), work)?;
     ensure!(library.link.iter().all(|path| work.join(path).is_file()), "`zig build` did not install all of `link`");
     Ok(in_work)

@@ -14,19 +14,22 @@ pub mod wasm_opt;
 mod zig;
 
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use wasmgauge_harness::run::Role;
 
-use crate::catalog::Variant;
+use crate::catalog::source::Pin;
 use crate::catalog::suite::SuiteVariant;
-use crate::fetch::Tool;
+use crate::catalog::{Catalog, Variant};
+use crate::fetch::{Fetcher, Tool};
 use crate::module::Module;
 use crate::support::cache::Cache;
 use crate::support::fault::CannotMeasure;
 use crate::support::{assets, digest, machine, progress};
 use sources::SuiteSources;
 
+const ZIG: &str = "zig";
 const DRIVER: &str = "wasm-modules/driver";
 /// Part of every key. Raise it when the way of building changes, or when entries made before cannot be trusted.
 const RECIPE_VERSION: &str = "7";
@@ -34,11 +37,12 @@ const RECIPE_VERSION: &str = "7";
 /// What a suite is built for: a variant, or with `None` this machine.
 pub type Target<'a> = Option<&'a Variant>;
 
-#[derive(Clone)]
 pub struct Builder<'a> {
     pub cache: &'a Cache,
-    pub zig: Tool,
-    pub max_memory_mib: Option<u64>,
+    max_memory_mib: Option<u64>,
+    fetcher: &'a Fetcher<'a>,
+    pin: &'a Pin,
+    zig: Mutex<Option<Tool>>,
 }
 
 /// One suite for one target.
@@ -51,10 +55,21 @@ struct Build<'a> {
     changes: &'a SuiteVariant,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    pub fn new(catalog: &'a Catalog, cache: &'a Cache, fetcher: &'a Fetcher, max_memory_mib: Option<u64>) -> Self {
+        Self { cache, max_memory_mib, fetcher, pin: &catalog.tools[ZIG], zig: Mutex::default() }
+    }
+
+    /// The compiler. It is fetched on first use, so that the runtimes are fetched meanwhile.
+    pub fn zig(&self) -> Result<Tool> {
+        let mut zig = self.zig.lock().expect("nothing panics under this lock");
+        let tool = zig.take().map_or_else(|| self.fetcher.pinned(ZIG, self.pin, "").context(CannotMeasure), Ok)?;
+        Ok(zig.insert(tool).clone())
+    }
+
     /// The compiler's name and version, for a run's manifest.
     pub fn toolchain(&self) -> (String, String) {
-        ("zig".to_owned(), self.zig.version.clone())
+        (ZIG.to_owned(), self.pin.version.clone().unwrap_or_default())
     }
 
     /// The program or module that holds every test of the suite.
@@ -78,7 +93,7 @@ impl Builder<'_> {
     pub fn build_with(&self, sources: &SuiteSources, target: Target, changes: &SuiteVariant) -> Result<Module> {
         let build = Build { builder: self, sources, target, changes };
         let file = if target.is_some() { "module.wasm" } else { "program" };
-        let key = build.key(&[vec![sources.digest.clone(), assets::digest(DRIVER)?], link::options(build)].concat());
+        let key = build.key(&[vec![sources.digest.clone(), assets::digest(DRIVER)?], link::options(build)].concat())?;
         let make = |dir: &Path| build.announced(dir, || link::suite(build, &dir.join(file)));
         let dir = if sources.is_pinned || sources.suite.keys.has_zig_library() {
             // A user's `build.zig` can read any file, so there only Zig's own cache knows what is stale.
@@ -108,11 +123,18 @@ impl Build<'_> {
     }
 
     /// A digest of the compiler, the target and `inputs`.
-    fn key(&self, inputs: &[String]) -> String {
+    fn key(&self, inputs: &[String]) -> Result<String> {
         let options = zig::target_options(*self, zig::FOR_CC).concat();
         let cpu = if self.target.is_none() { &machine::CPU.id } else { "" };
         let changes = format!("{:?}", (&self.changes.flags, &self.changes.zig_build, &self.changes.portable));
-        digest::of_parts([&self.builder.zig.digest, &options, cpu, &changes, &digest::of_parts(inputs), RECIPE_VERSION])
+        Ok(digest::of_parts([
+            &self.builder.zig()?.digest,
+            &options,
+            cpu,
+            &changes,
+            &digest::of_parts(inputs),
+            RECIPE_VERSION,
+        ]))
     }
 
     /// Shows that `make` is at work in `dir`, and names the build if it fails.

@@ -51,7 +51,7 @@ pub(super) fn build(build: Build, library: &Library, source: &Tree, digest: &str
         Ok((reuse::digest_of_files(&outside_files), outside_files))
     };
     // Only a build can tell which outside files it reads. If those have changed since, their new state extends the key.
-    let mut key = build.key(&[digest.to_owned(), format!("{:?}", library.commands), assets::digest(TOOLCHAIN)?]);
+    let mut key = build.key(&[digest.to_owned(), format!("{:?}", library.commands), assets::digest(TOOLCHAIN)?])?;
     let entry = loop {
         let entry =
             build.builder.cache.slot("builds", &format!("{}-library", build.label()), &[&key]).get_or_fill(make)?;
@@ -103,7 +103,7 @@ fn run_commands(build: Build, library: &Library, out: &Path) -> Result<Vec<PathB
 /// Build systems want each tool to be one program, so each is a script in `dir` that starts Zig.
 fn write_tools(build: Build, dir: &Path, out: &Path) -> Result<Values> {
     let fixed = assets::on_disk(build.builder.cache, TOOLCHAIN)?;
-    let zig = build.builder.zig.path.to_string_lossy().into_owned();
+    let zig = build.builder.zig()?.path.to_string_lossy().into_owned();
     let through = ["/bin/sh".to_owned(), fixed.join("compile").to_string_lossy().into_owned(), zig.clone()];
     let compiler = |is_cxx| [&through[..], &zig::compiler(is_cxx, build)].concat();
     let flags = [

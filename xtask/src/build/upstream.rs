@@ -26,7 +26,7 @@ impl Builder<'_> {
             options.push(Values::default().text("bytes", &(mib << 20).to_string()).fill(option));
         }
         let build = Build { builder: self, sources, target, changes: &SuiteVariant::default() };
-        let key = build.key(&[std::slice::from_ref(&sources.digest), &options].concat());
+        let key = build.key(&[std::slice::from_ref(&sources.digest), &options].concat())?;
         let slot = self.cache.slot_if(sources.is_pinned, "builds", &build.label(), &[&key])?;
         let entry = slot.get_or_fill(|dir| build.announced(dir, || Zig::new(build)?.build(&options, dir)))?;
         let extension = if target.is_some() { ".wasm" } else { "" };

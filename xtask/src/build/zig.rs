@@ -59,6 +59,14 @@ impl<'a> Zig<'a> {
         run(builder, &sources.build_root(builder.cache, changes.portable.as_ref())?, &self.local_cache, words)
     }
 
+    /// Has Zig build its C library for the target now, which it would otherwise do at the first link.
+    pub fn build_c_library(&self) -> Result<()> {
+        let scratch = self.build.builder.cache.scratch()?;
+        std::fs::write(scratch.path().join("empty.c"), "int main(void) { return 0; }\n")?;
+        let words = [compiler(false, self.build), ["empty.c", "-o", "empty"].map(String::from).into()].concat();
+        run(self.build.builder, scratch.path(), scratch.path(), words)
+    }
+
     /// Compiles or links, in the suite's root.
     pub fn cc(&self, is_cxx: bool, words: &[String]) -> Result<()> {
         let level =
@@ -89,6 +97,6 @@ pub fn clean_environment(builder: &Builder, local_cache: &Path) -> Result<BTreeM
 }
 
 pub(super) fn run(builder: &Builder, dir: &Path, local_cache: &Path, arguments: Vec<String>) -> Result<()> {
-    let words = [vec![builder.zig.path.to_string_lossy().into_owned()], arguments].concat();
+    let words = [vec![builder.zig()?.path.to_string_lossy().into_owned()], arguments].concat();
     client::build_step(&words, dir, clean_environment(builder, local_cache)?, builder.cache)
 }

@@ -114,7 +114,8 @@ impl LayoutMaker<'_> {
                 modules.iter().map(|it| release.in_layout(it, seed)).collect::<Result<_>>()?
             }
             MovableCode::Program(program) => {
-                let (builder, sources) = workload.native_build().context("only a suite's program is linked here")?;
+                let of_suite = workload.builder().zip(workload.native_sources());
+                let (builder, sources) = of_suite.context("only a suite's program is linked here")?;
                 let relinked = builder.relink(sources, program, seed);
                 vec![Launch::native(&relinked.map_err(|why| Fault::new(FailureKind::Crash, format!("{why:#}")))?.path)]
             }

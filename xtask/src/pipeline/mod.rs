@@ -29,6 +29,7 @@ pub use folder::{Destination, RUNS, make_runs, new_folder};
 pub use javascript::explain as explain_javascript;
 pub use resources::Resources;
 
+use crate::build::Builder;
 use crate::fetch::install::InstalledRelease;
 use crate::measure::idle::IdleValues;
 use crate::measure::{looks, round_loop};
@@ -50,7 +51,7 @@ pub fn fetch<'a>(
     resources: Resources<'a>,
     planned: &'a PlannedRun,
 ) -> Result<Vec<Result<InstalledRelease<'a>, String>>> {
-    workload::fetch(resources, planned)?;
+    workload::fetch(resources, planned)?.builder().map(Builder::zig).transpose()?;
     resources.fetcher.install_all(resources.catalog, &planned.releases).context(CannotMeasure)
 }
 

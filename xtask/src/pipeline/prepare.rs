@@ -315,6 +315,6 @@ fn run_natively<'a>(role: Role, programs: &[Module], trial: &Trial, workload: &d
         empty_launch: trial.empty_native().clone(),
         ..ReadyCell::default()
     };
-    let is_movable = role != Role::Control && workload.native_build().is_some();
+    let is_movable = role != Role::Control && workload.native_sources().is_some();
     CompiledCell { cell, ready: Some(ready), code: is_movable.then(|| MovableCode::Program(programs[0].clone())) }
 }

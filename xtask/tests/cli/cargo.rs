@@ -174,6 +174,7 @@ fn tune_finds_what_wasm_opt_takes_off_a_module() {
     let given = rows.iter().find(|row| row["settings"] == "as given").unwrap();
     assert!(5.0 * number(smallest, "size_brotli") < number(given, "size_brotli"), "{}", ran.out);
     ran.says("wasm-opt -O3 module.wasm -o module.wasm");
+    assert!(place.first_answer("tune").contains("The smallest is wasm-opt"));
 }
 
 #[test]

@@ -22,8 +22,7 @@ fn a_history_of_a_crate_has_each_commits_work_and_skips_one_that_does_not_build(
     let rows = history.rows();
     assert_eq!(rows.iter().map(|row| &*row["step"]).collect::<Vec<_>>(), ["", "", "slower", "same"]);
     assert!((number(&rows[2], "instructions") - 9.0).abs() < 0.2 && number(&rows[3], "instructions") == 1.0);
-    place.run("report run --out run/page.html").exits(0);
-    assert!(place.read("run/page.html").contains("the time was changed in"));
+    assert!(place.first_answer("commits").contains("“=heavier”, made it slower: +"));
 
     // The working tree is the head, with what is not yet committed. A bench that it has lost trips the gate too.
     place.write("mine/benches/main.rs", bench_target(r#"c.bench_function("t", |b| b.iter(|| mine::spin(mine::STEPS))); c.bench_function("u", |b| b.iter(|| mine::spin(9)));"#));

@@ -29,13 +29,22 @@ fn the_verdict_comes_first_with_the_change_in_instructions_and_compare_agrees() 
         gate(&place, "--wasm head/m=head.wat --wasm base/m=base.wat --invoke f --fail-over 100% --budget 600").exits(1);
     let sentence = first_line(&tripped);
     assert!(sentence.starts_with("The gate at +100.0% tripped: wasmtime"), "{sentence}");
-    assert!(sentence.contains("on head/m is slower") && sentence.contains("against base/m, with +189"), "{sentence}");
+    assert!(
+        sentence.contains("on head/m is slower") && sentence.contains("against base/m, with ×20 instructions"),
+        "{sentence}"
+    );
+    assert!(tripped.out.contains("(lower is better): head against base, on head, 1 test"), "{}", tripped.out);
+    assert!(place.first_answer("gate-tripped").contains("<p>The gate at +100.0% tripped.</p>"));
     let again = "compare run --base-variant base --head-variant head --fail-over 100% --format json";
     place.run(again).exits(1).says(sentence);
 
     let passed =
         gate(&place, "--wasm a=head.wat --wasm b=base.wat --invoke f --fail-over 5% --budget 600 --format csv");
     assert_eq!(passed.exits(0).says("The gate at +5.0% passed").row("variant=b")["gate_state"], "passed");
+    assert!(place.first_answer("gate-passed").contains("<p>The gate at +5.0% passed.</p>"));
+    // A part of the run is not what the gate judged.
+    place.run("report run --variant b --out part.html").exits(0);
+    assert!(!place.read("part.html").contains("The gate at"));
     let same_bytes = gate(&place, "--wasm a=base.wat --wasm b=base.wat --invoke f --fail-over 1%").exits(0);
     assert!(first_line(&same_bytes).contains("passed"));
 }
@@ -62,7 +71,8 @@ fn a_gate_that_cannot_tell_stops_within_its_budget_and_fails_unless_that_is_allo
     place.write("old.wat", printing("42"));
     place.write("new.wat", printing("42").replace("(data", "(func) (data"));
     let commands = "--wasm old.wat --wasm new.wat --fail-over 5% --rounds 1000 --budget 1";
-    gate(&place, commands).exits(1).says("is undecided").says("for at most 1s");
+    gate(&place, commands).exits(1).says("is undecided").says("for at most 1s").says("new against old, 1 test");
+    assert!(place.first_answer("gate-undecided").contains("<p>The gate at +5.0% is undecided.</p>"));
     let manifest: Value = serde_json::from_str(&place.read("run/manifest.json")).unwrap();
     assert!(manifest["plan"]["rounds"].as_u64().unwrap() < 1000 && manifest["finished"] == true);
     gate(&place, &format!("{commands} --allow-undecided")).exits(0).says("is undecided");

@@ -35,9 +35,9 @@ fn the_example_has_sizes_cold_starts_a_page_and_an_explanation() {
     let module = place.path("adler32.wasm").metadata().unwrap().len() as f64;
     let size = |variant: &str| number(&place.view("cells").row(&format!("variant={variant}")), "module_bytes");
     assert!(size("js") < 500.0 && (module + 200.0..module + 800.0).contains(&size("wasm")), "{}", size("wasm"));
-    place.run("report run --out page.html --svg charts").exits(0);
+    place.run("report run --svg charts").exits(0);
     assert!(place.read("charts/sizes-1-adler32-wasm.svg").contains("64 KiB"));
-    assert!(place.read("page.html").contains("wasm against js in adler32"));
+    assert!(place.first_answer("sizes").contains("wasm against js in adler32"));
 
     if engine == "node" {
         let parts = place.run("explain run --runtime node --test adler32/65536 --format csv").exits(0);

@@ -28,6 +28,16 @@ fn a_benchmark_that_cannot_be_read_is_refused_with_its_cause_and_its_line() {
 }
 
 #[test]
+fn a_crash_shows_its_exception_first_and_a_run_without_any_cell_has_failures() {
+    let place = Place::new();
+    let crash = "() => { setTimeout(() => null.length); return new Promise((done) => setTimeout(done, 5000)); }";
+    place.write("bench.mjs", format!("export const variants = {{ a: {crash} }};{TESTS}"));
+    place.bench_js(&engines(), "").exits(1);
+    let failures = place.view("failures");
+    engines().iter().for_each(|engine| failures.reason(&format!("runtime={engine} status=failed"), "TypeError: "));
+}
+
+#[test]
 fn a_variant_that_fails_costs_no_other_its_figure() {
     let place = Place::new();
     place.write(

@@ -110,6 +110,14 @@ impl Place {
         Ran::of(&mut self.command(line))
     }
 
+    /// The first answer of the report of `run`. The page is kept under `name`, for the tests in `.ci/browser`.
+    pub fn first_answer(&self, name: &str) -> String {
+        let page = format!("{}/pages/{name}.html", env!("CARGO_TARGET_TMPDIR"));
+        Ran::of(self.command("report run --out").arg(&page)).exits(0);
+        let html = self.read(&page);
+        html.split("<div class=\"answer\">").nth(1).unwrap().split("</div>").next().unwrap().to_owned()
+    }
+
     /// Runs the Zig that wasmgauge has fetched. `TESTS` stands for the folder of our test programs.
     pub fn zig(&self, line: &str) {
         self.run("fetch --runtime wasmtime --suite mixed").exits(0);

@@ -6,7 +6,7 @@ mod suite;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use wasmgauge_harness::Warning;
 use wasmgauge_harness::run;
 
@@ -23,7 +23,6 @@ use crate::plan::PlannedRun;
 use crate::plan::experiment::Experiment;
 use crate::plan::versions::Skipped;
 use crate::precompile::Launch;
-use crate::support::fault::CannotMeasure;
 
 /// What measuring needs of an experiment.
 pub trait Workload: Send + Sync {
@@ -35,8 +34,13 @@ pub trait Workload: Send + Sync {
         Skipped::default()
     }
 
-    /// What linked the native programs, and from which sources, if that can be done again.
-    fn native_build(&self) -> Option<(&Builder<'_>, &SuiteSources)> {
+    /// What compiles its C. A workload that has none needs no Zig.
+    fn builder(&self) -> Option<&Builder<'_>> {
+        None
+    }
+
+    /// The sources of the native programs, if we have linked those ourselves and can do so again.
+    fn native_sources(&self) -> Option<&SuiteSources> {
         None
     }
 
@@ -77,7 +81,7 @@ pub trait ModuleWorkload: Workload {
 
     /// The names and versions of what built its modules and programs.
     fn toolchains(&self) -> Vec<(String, String)> {
-        Vec::new()
+        self.builder().map(Builder::toolchain).into_iter().collect()
     }
 
     /// The program of `native:portable`, which only a suite has.
@@ -119,7 +123,7 @@ pub struct CellVariant<'a> {
 
 /// Fetches and reads what a run's experiment needs. A crate is built too, since only that shows its tests.
 pub fn fetch<'a>(resources: Resources<'a>, planned: &'a PlannedRun<'a>) -> Result<Box<dyn ModuleWorkload + 'a>> {
-    let builder = || fetch_builder(resources, planned);
+    let builder = Builder::new(resources.catalog, resources.cache, resources.fetcher, planned.sampling.max_memory_mib);
     Ok(match &planned.experiment {
         Experiment::Cargo(project) => {
             Box::new(benches::Benches::new(resources, project, super::prepare::limits(resources, planned))?)
@@ -133,13 +137,4 @@ pub fn fetch<'a>(resources: Resources<'a>, planned: &'a PlannedRun<'a>) -> Resul
         Experiment::Command { files, invocation } => Box::new(own::Command::new(resources, files, invocation)?),
         Experiment::JavaScript(_) => bail!("a JavaScript benchmark has no module of its own"),
     })
-}
-
-/// Fetches Zig, which only a workload with C of its own needs.
-fn fetch_builder<'a>(
-    Resources { catalog, cache, fetcher }: Resources<'a>,
-    planned: &PlannedRun,
-) -> Result<Builder<'a>> {
-    let zig = fetcher.pinned("zig", &catalog.tools["zig"], "").context(CannotMeasure)?;
-    Ok(Builder { cache, zig, max_memory_mib: planned.sampling.max_memory_mib })
 }

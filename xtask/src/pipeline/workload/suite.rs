@@ -123,20 +123,13 @@ impl<'a> FetchedSuite<'a> {
 }
 
 impl<'a> Driven<'a> {
-    pub fn new(
-        resources: Resources<'a>,
-        planned: &'a [PlannedSuite<'a>],
-        fetch_builder: impl FnOnce() -> Result<Builder<'a>>,
-    ) -> Result<Self> {
+    pub fn new(resources: Resources<'a>, planned: &'a [PlannedSuite<'a>], builder: Builder<'a>) -> Result<Self> {
         let (mut versions, mut skipped) = (Vec::new(), Skipped::default());
-        // The sources come first, so that a mistake in them is found before Zig is fetched.
-        for (suite, fetched) in planned.iter().zip(parallel::map(planned, |it| Ok(FetchedSuite::new(resources, it)))?) {
+        let fetch = |suite: &'a PlannedSuite| {
+            FetchedSuite::new(resources, suite).and_then(|it| it.tried_for_history(resources, &builder))
+        };
+        for (suite, fetched) in planned.iter().zip(parallel::map(planned, |suite| Ok(fetch(suite)))?) {
             versions.extend(skipped.unless_broken(&suite.version, fetched)?);
-        }
-        let builder = fetch_builder()?;
-        let try_build = |suite: FetchedSuite<'a>| Ok((suite.planned, suite.tried_for_history(resources, &builder)));
-        for (suite, built) in parallel::map(std::mem::take(&mut versions), try_build)? {
-            versions.extend(skipped.unless_broken(&suite.version, built)?);
         }
         ensure!(!versions.is_empty(), "no commit of the range builds");
         let names: Vec<Vec<String>> = versions.iter().map(|version| version.sources.names()).collect();
@@ -177,10 +170,6 @@ impl ModuleWorkload for Driven<'_> {
         Ok(Build { modules: vec![module], counts })
     }
 
-    fn toolchains(&self) -> Vec<(String, String)> {
-        vec![self.builder.toolchain()]
-    }
-
     fn portable(&self) -> Result<Option<Module>> {
         self.builder.build_portable(&self.versions[0].sources).map(Some)
     }
@@ -191,8 +180,12 @@ impl ModuleWorkload for Driven<'_> {
 }
 
 impl Workload for Driven<'_> {
-    fn native_build(&self) -> Option<(&Builder<'_>, &SuiteSources)> {
-        Some((&self.builder, &self.versions[0].sources))
+    fn builder(&self) -> Option<&Builder<'_>> {
+        Some(&self.builder)
+    }
+
+    fn native_sources(&self) -> Option<&SuiteSources> {
+        Some(&self.versions[0].sources)
     }
 
     fn skipped(&self) -> Skipped {
@@ -232,20 +225,16 @@ impl<'a> BenchmarkMode<'a> {
         resources: Resources,
         planned: &'a PlannedSuite<'a>,
         iterations: u32,
-        fetch_builder: impl FnOnce() -> Result<Builder<'a>>,
+        builder: Builder<'a>,
     ) -> Result<Self> {
         let suite = FetchedSuite::new(resources, planned)?;
-        Ok(Self { tests: planned.pick(&suite.sources.names())?, suite, iterations, builder: fetch_builder()? })
+        Ok(Self { tests: planned.pick(&suite.sources.names())?, suite, iterations, builder })
     }
 }
 
 impl ModuleWorkload for BenchmarkMode<'_> {
     fn variants(&self) -> Vec<CellVariant<'_>> {
         self.suite.variants().collect()
-    }
-
-    fn toolchains(&self) -> Vec<(String, String)> {
-        vec![self.builder.toolchain()]
     }
 
     fn native(&self) -> Result<Vec<Module>> {
@@ -261,6 +250,10 @@ impl ModuleWorkload for BenchmarkMode<'_> {
 }
 
 impl Workload for BenchmarkMode<'_> {
+    fn builder(&self) -> Option<&Builder<'_>> {
+        Some(&self.builder)
+    }
+
     fn sampler<'s>(
         &'s self,
         _cells: &'s [ReadyCell],

@@ -29,16 +29,11 @@ pub struct Exports<'a> {
     /// To each module. The native library is taken to have the types of the first.
     bound: Vec<BoundCalls>,
     /// Builds the caller of the native library, if there is one.
-    builder: Option<Builder<'a>>,
+    builder: Builder<'a>,
 }
 
 impl<'a> Exports<'a> {
-    pub fn new(
-        resources: Resources<'a>,
-        files: &'a OwnFiles,
-        calls: &'a Calls,
-        fetch_builder: impl FnOnce() -> Result<Builder<'a>>,
-    ) -> Result<Self> {
+    pub fn new(resources: Resources<'a>, files: &'a OwnFiles, calls: &'a Calls, builder: Builder<'a>) -> Result<Self> {
         let snapshot = |path: &std::path::Path| Ok((path.to_owned(), Snapshot::take(path, resources.cache)?));
         let (snapshots, mut bound): (BTreeMap<_, _>, _) =
             (calls.files().map(snapshot).collect::<Result<_>>()?, Vec::new());
@@ -48,7 +43,7 @@ impl<'a> Exports<'a> {
             bound.push(calls);
             stubs
         })?;
-        Ok(Self { builder: builds.native.is_some().then(fetch_builder).transpose()?, builds, calls, bound })
+        Ok(Self { builds, calls, bound, builder })
     }
 
     /// The driver knows a test by its number.
@@ -121,12 +116,7 @@ impl ModuleWorkload for Exports<'_> {
     }
 
     fn native(&self) -> Result<Vec<Module>> {
-        let natives = self.builds.native.iter().zip(&self.builder);
-        natives.map(|(library, builder)| builder.library_guest(library, &self.bound[0])).collect()
-    }
-
-    fn toolchains(&self) -> Vec<(String, String)> {
-        self.builder.iter().map(Builder::toolchain).collect()
+        self.builds.native.iter().map(|library| self.builder.library_guest(library, &self.bound[0])).collect()
     }
 
     /// A module that puts a file back must hold it, which makes it slower to compile. So that is only done if need be.
@@ -154,6 +144,10 @@ impl ModuleWorkload for Exports<'_> {
 }
 
 impl Workload for Exports<'_> {
+    fn builder(&self) -> Option<&Builder<'_>> {
+        self.builds.native.as_ref().map(|_| &self.builder)
+    }
+
     fn provide(&self, variant: &str, _program: usize, launch: &mut Launch) {
         launch.set_guest_env(&self.builds.files.environment);
         launch.inputs = match self.builds.find(variant) {
