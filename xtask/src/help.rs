@@ -1,6 +1,12 @@
 //! The two kinds of help. `--help` has every flag and an example of each job, and `-h` has what fits one screen.
 
+use std::sync::LazyLock;
+
 use clap::{Arg, Command};
+use regex::Regex;
+
+/// As in `[LABEL=]FILE`.
+static OPTIONAL_PART: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[.*\]").expect("the pattern is a constant"));
 
 /// What the help of one verb has besides its flags.
 struct Guide {
@@ -103,7 +109,10 @@ const GUIDES: [Guide; 14] = [
         ],
         examples: &[
             ("Find the functions that make a test slow", "--suite libsodium --test scalarmult --runtime wasmtime"),
-            ("Look inside one of them", "--suite libsodium --test scalarmult --runtime wasmtime --function fe25519_mul"),
+            (
+                "Look inside one of them",
+                "--suite libsodium --test scalarmult --runtime wasmtime --function fe25519_mul",
+            ),
         ],
     },
     Guide {
@@ -173,14 +182,14 @@ impl Guide {
 
     /// Leaves a flag out unless it is a main one. Those stand under one heading, each on one line.
     fn shorten(&self, argument: Arg) -> Arg {
-        match self.main_flags.iter().position(|(name, _)| argument.get_id() == name) {
-            Some(place) => (argument.help(self.main_flags[place].1).help_heading(None).display_order(place))
-                .long_help(None)
-                .hide_possible_values(true)
-                .hide_default_value(true),
-            None if argument.is_positional() && !argument.is_last_set() => argument,
-            None => argument.hide(true),
-        }
+        let Some(place) = self.main_flags.iter().position(|(name, _)| argument.get_id() == name) else {
+            let is_operand = argument.is_positional() && !argument.is_last_set();
+            return argument.hide(!is_operand);
+        };
+        let value =
+            argument.get_value_names().map(|names| &*OPTIONAL_PART.replace_all(&names[0], "").into_owned().leak());
+        let argument = argument.help(self.main_flags[place].1).long_help(None).help_heading(None).display_order(place);
+        value.into_iter().fold(argument.hide_possible_values(true).hide_default_value(true), Arg::value_name)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use crate::analysis::CellResult;
 
-/// By runtime and version, the month in which crates.io or npm published the maker's package of that release.
+/// By runtime and version, the month in which a package registry published the maker's package of that release.
 static MONTHS: LazyLock<HashMap<(String, String), String>> = LazyLock::new(|| {
     let rows = csv::Reader::from_reader(&include_bytes!("../../data/release-months.csv")[..]).into_deserialize();
     let rows = rows.map(|row| row.map(|(runtime, version, month)| ((runtime, version), month)));
