@@ -26,16 +26,6 @@ impl Reading {
     pub fn ratio(self) -> Ratio {
         Nanos::from(self.wide) / Nanos::from(self.narrow)
     }
-
-    /// The one reading that stands for those before, during and after a sample.
-    ///
-    /// Its ratio is their 75th percentile, which is the highest of two or three readings. Its yardstick is the
-    /// shortest, because an interruption can only add time.
-    pub fn summary(readings: &[Self]) -> Option<Self> {
-        let narrow = readings.iter().map(|reading| reading.narrow).min()?;
-        let ratio = percentile(readings.iter().map(|reading| reading.ratio()), 75)?;
-        Some(Self { wide: narrow.mul_f64(ratio.0), narrow })
-    }
 }
 
 /// What the probe reads on one kind of core without a neighbour.
@@ -54,9 +44,24 @@ impl Parameters {
             .is_none_or(|factor| one.max(other).as_secs_f64() <= factor * one.min(other).as_secs_f64())
     }
 
-    /// The lowest of the `known` idle values that belong to the kind of core with this `yardstick`.
+    /// The one reading that stands for those before, during and after a sample.
+    ///
+    /// Its ratio is their 75th percentile, which is the highest of two or three readings. Its yardstick is the
+    /// shortest, because an interruption can only add time. A wide loop that ran on a slower kind of core is divided by
+    /// that yardstick too, so a sample that was moved there reads as disturbed.
+    pub fn summary(&self, readings: &[Reading]) -> Option<Reading> {
+        let narrow = readings.iter().map(|reading| reading.narrow).min()?;
+        let on_one_kind =
+            |&it: &Reading| if self.is_same_kind(it.narrow, narrow) { it } else { Reading { narrow, ..it } };
+        let ratio = percentile(readings.iter().map(on_one_kind).map(Reading::ratio), 75)?;
+        Some(Reading { wide: narrow.mul_f64(ratio.0), narrow })
+    }
+
+    /// The lowest of the `known` idle values that belong to the kind of core with this `yardstick`, or to a faster one.
+    ///
+    /// A slower kind never reads higher. What seems to is a fast core at a low frequency, with a steady neighbour.
     pub fn idle_value(&self, known: &[IdleValue], yardstick: Duration) -> Option<IdleValue> {
-        known.iter().copied().filter(|it| self.is_same_kind(it.yardstick, yardstick)).min()
+        known.iter().copied().filter(|it| it.yardstick < yardstick || self.is_same_kind(it.yardstick, yardstick)).min()
     }
 
     /// Whether the probe read this `ratio` on a core without a neighbour.

@@ -59,12 +59,17 @@ pub(super) fn page(analysis: &Analysis, published: bool) -> Result<Page<'_>> {
 
 impl Sections<'_> {
     /// What a gate or `tune` made the run for. The answer is of the whole run, so a part of one does not give it.
-    fn own_question(&self) -> Result<Option<Section>> {
+    fn question(&self) -> Option<&Question> {
         let (analysis, manifest) = (self.analysis, &self.analysis.manifest);
         let is_whole = manifest.finished
             && analysis.tests.len() == manifest.tests.len()
             && analysis.runtime_cells().count() == manifest.runtime_cells().count();
-        match manifest.question.as_ref().filter(|_| is_whole) {
+        manifest.question.as_ref().filter(|_| is_whole)
+    }
+
+    fn own_question(&self) -> Result<Option<Section>> {
+        let analysis = self.analysis;
+        match self.question() {
             None => Ok(None),
             Some(Question::Gate { sides, options }) => match sides.compare(analysis, options.clone()) {
                 Ok(comparison) => of_comparison::gate(&comparison),
@@ -230,7 +235,7 @@ impl Sections<'_> {
         let question = "What does it cost to compile, start and hold in memory?";
         let answer = cold_start::advice(self.analysis).into_iter().chain(findings::costs(self.analysis)).collect();
         // The answer of `tune` has this chart already.
-        let is_tuned = matches!(self.analysis.manifest.question, Some(Question::Tune { .. }));
+        let is_tuned = matches!(self.question(), Some(Question::Tune { .. }));
         let charts = Vec::from_iter(chart::tradeoffs(self.analysis)?.filter(|_| !is_tuned).map(|chart| (chart, None)));
         Ok(Section { id: "costs", question, answer, charts, grids })
     }

@@ -148,7 +148,7 @@ impl<'a> Fetcher<'a> {
     }
 
     /// What `source` has, from the cache if it is there. A failure is added to `passed_over`.
-    /// What fails `has_all_parts` does not stay in the cache, so that the next run asks for it again.
+    /// What fails `has_all_parts` does not enter the cache, so that the next run asks for it again.
     fn get(
         &self,
         wanted: Wanted,
@@ -160,14 +160,14 @@ impl<'a> Fetcher<'a> {
         if self.sources == Sources::None {
             return slot.get();
         }
+        let check = |dir: &Path| has_all_parts(dir).context("it arrived incomplete");
         let entry = slot.get_or_fill(|dir| {
             let _step = progress::step(&format!("fetching {name} {version} ({})", source.label()));
-            Ok(Receipt { version: self.fill(wanted, source, dir)?, passed_over: passed_over.clone() })
+            let version = self.fill(wanted, source, dir)?;
+            check(dir).map(|()| Receipt { version, passed_over: passed_over.clone() })
         });
-        let entry = entry.and_then(|entry| {
-            let checked = has_all_parts(&entry.dir).inspect_err(|_| slot.remove());
-            checked.map(|()| entry).context("it arrived incomplete")
-        });
+        // An entry that another mode of the runtime put there may lack the parts of this one.
+        let entry = entry.and_then(|entry| check(&entry.dir).map(|()| entry));
         if let Some(refused) = entry.as_ref().err().filter(|error| error.is::<archive::Refused>()) {
             progress::warn(&format!("{name} {version}: {refused:#}"));
         }

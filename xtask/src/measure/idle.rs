@@ -46,7 +46,7 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 pub struct IdleValues {
     /// No idle core of this kind of CPU reads higher. A sharp peak above it is a very steady neighbour.
     highest_possible: Ratio,
-    parameters: Parameters,
+    pub parameters: Parameters,
     state: Mutex<State>,
 }
 
@@ -203,5 +203,22 @@ mod tests {
         let readings = [(0.95, 6), (0.83, 6), (0.62, 13), (0.9, 7)].map(run);
         let recalled = IdleValues::recall(cache.path(), Parameters::default());
         assert_eq!(readings.map(|reading| recalled.matches(reading)), [false, true, true, false]);
+    }
+
+    #[test]
+    fn a_steady_neighbour_at_a_low_frequency_is_no_kind_of_core() {
+        let idle = IdleValues::new(Vec::new(), Ratio(1.3), Parameters::default());
+        let readings = [(0.83, 6), (1.2, 13), (0.83, 13)].map(|(ratio, micros)| learn(&idle, ratio, micros));
+        assert_eq!(readings.map(|reading| idle.matches(reading)), [true, false, true]);
+    }
+
+    #[test]
+    fn a_sample_that_moved_to_another_kind_of_core_is_not_quiet_but_one_with_an_interrupted_reading_is() {
+        let idle = IdleValues::new(Vec::new(), Ratio(1.3), Parameters::default());
+        let (fast, efficient) = (learn(&idle, 0.83, 6), learn(&idle, 0.62, 13));
+        let interrupted = Reading { narrow: 5 * fast.narrow, ..fast };
+        let is_quiet = |readings: [Reading; 2]| idle.matches(idle.parameters.summary(&readings).unwrap());
+        let samples = [[fast, fast], [efficient, efficient], [fast, efficient], [efficient, fast], [fast, interrupted]];
+        assert_eq!(samples.map(is_quiet), [true, true, false, false, true]);
     }
 }

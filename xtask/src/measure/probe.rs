@@ -90,7 +90,7 @@ impl<'a> ProbeLog<'a> {
     /// Takes the reading after the timed work, and returns the one that stands for all of it.
     pub fn end(&mut self) -> Option<Reading> {
         self.read();
-        Reading::summary(&self.readings)
+        self.probe.and_then(|(_, idle)| idle.parameters.summary(&self.readings))
     }
 
     pub(super) fn clear(&mut self) {

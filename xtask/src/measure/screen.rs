@@ -122,7 +122,8 @@ fn check_clock_rate(mut run: impl FnMut(u64) -> Result<Batch>) -> Result<()> {
         let Batch { span, wall, .. } = run(iterations)?;
         let (rate, misses_much) =
             (Nanos::from(span.elapsed) / Nanos::from(wall), wall.saturating_sub(span.elapsed) > LONGEST_ROUND_TRIP);
-        if rate >= LEAST_CLOCK_RATE {
+        // In a shorter batch, one step of a coarse clock could make up for its rate.
+        if rate >= LEAST_CLOCK_RATE && wall >= BATCH {
             return Ok(());
         }
         let why = format!("the guest's clock is false: it runs at {:.0}% of the host's", 100.0 * rate.0);

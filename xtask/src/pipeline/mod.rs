@@ -43,9 +43,6 @@ use prepare::{Builds, PreparedCells};
 use stopwatch::Stopwatch;
 use workload::Workload;
 
-/// The memory to allow for a compiler. The largest here is Zig's on the C that wasm2c makes of libsodium.
-const COMPILER_BYTES: u64 = 1 << 30;
-
 /// Downloads all that a run needs. Returns each release, or why it cannot be had.
 pub fn fetch<'a>(
     resources: Resources<'a>,
@@ -62,7 +59,7 @@ pub fn build(resources: Resources, planned: &PlannedRun) -> Result<(Vec<Cell>, B
     let (PreparedCells { mut cells, mut ready, layouts, .. }, plan) = (prepared, plan_for(planned, &*workload));
     layouts.allot(&plan, &mut cells);
     let make_layouts = || layouts.make(&*workload, &plan, &mut cells, &mut ready);
-    stopwatch.time("precompile", || parallel::within(machine::jobs(None, COMPILER_BYTES), make_layouts))?;
+    stopwatch.time("precompile", || parallel::within(machine::compilers(None), make_layouts))?;
     Ok((cells, stopwatch.take_onto(&BTreeMap::new())))
 }
 
@@ -87,16 +84,15 @@ fn fetch_and_prepare<'a>(
     raise_stack(planned)?;
     if let Experiment::JavaScript(benchmark) = &planned.experiment {
         let prepare = || javascript::prepare(resources, planned, benchmark, stopwatch);
-        let (workload, prepared) = parallel::within(machine::jobs(jobs, COMPILER_BYTES), prepare)?;
+        let (workload, prepared) = parallel::within(machine::compilers(jobs), prepare)?;
         return Ok((Box::new(workload), prepared));
     }
     // First, so that a mistake in the user's own files is found before anything large is fetched.
     let stage = if matches!(planned.experiment, Experiment::Cargo(_)) { "build" } else { "fetch" };
-    let workload = stopwatch.time(stage, || {
-        parallel::within(machine::jobs(jobs, COMPILER_BYTES), || workload::fetch(resources, planned))
-    })?;
+    let workload =
+        stopwatch.time(stage, || parallel::within(machine::compilers(jobs), || workload::fetch(resources, planned)))?;
     let prepare = || prepare::prepare(resources, planned, &*workload, builds, stopwatch);
-    let prepared = parallel::within(machine::jobs(jobs, COMPILER_BYTES), prepare)?;
+    let prepared = parallel::within(machine::compilers(jobs), prepare)?;
     Ok((workload, prepared))
 }
 
@@ -115,7 +111,7 @@ pub fn bench(
     let (workload, prepared) = fetch_and_prepare(resources, planned, Builds::Runnable, jobs, &stopwatch)?;
     let question = describe::question(planned, &prepared.cells)?;
 
-    let (limits, compilers) = (prepare::limits(resources, planned), machine::jobs(jobs, COMPILER_BYTES));
+    let (limits, compilers) = (prepare::limits(resources, planned), machine::compilers(jobs));
     let preflight = || {
         let _step = progress::step("checking each test");
         workload.sampler(&prepared.ready, planned.sampling.batch, limits)

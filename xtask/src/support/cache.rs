@@ -200,11 +200,6 @@ impl Slot {
         made
     }
 
-    /// Drops an entry that has turned out to be of no use.
-    pub fn remove(&self) {
-        fs::remove_dir_all(&self.dir).ok();
-    }
-
     fn beside(&self, extension: &str) -> PathBuf {
         format!("{}.{extension}", self.dir.display()).into()
     }

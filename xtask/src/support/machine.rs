@@ -13,6 +13,8 @@ use crate::platform;
 
 /// A disk with less room than this is full for a compiler's or a runtime's purposes.
 const FULL_DISK_BYTES: u64 = 1 << 20;
+/// The memory to allow for a compiler. The largest here is Zig's on the C that wasm2c makes of libsodium.
+const COMPILER_BYTES: u64 = 1 << 30;
 
 /// The processor that this runs on.
 pub struct Cpu {
@@ -30,6 +32,15 @@ pub static CPU: LazyLock<Cpu> = LazyLock::new(|| {
 pub fn jobs(asked: Option<NonZeroUsize>, bytes_each: u64) -> usize {
     let quota = std::thread::available_parallelism().map_or(1, usize::from);
     jobs_within(asked, quota, platform::free_memory(), bytes_each)
+}
+
+/// How many compilers may run at once.
+pub fn compilers(asked: Option<NonZeroUsize>) -> usize {
+    jobs(asked, COMPILER_BYTES)
+}
+
+pub fn has_room_for_compilers(count: usize) -> bool {
+    jobs_within(None, count, platform::free_memory(), COMPILER_BYTES) == count
 }
 
 fn jobs_within(asked: Option<NonZeroUsize>, quota: usize, free_bytes: Option<u64>, bytes_each: u64) -> usize {

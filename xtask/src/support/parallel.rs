@@ -6,6 +6,7 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
+use super::machine;
 use crate::platform;
 
 thread_local! {
@@ -90,10 +91,10 @@ pub fn map_on<T: Send, R: Send>(
 }
 
 /// Runs two jobs at once, each with all of the caller's processors. This suits jobs that often wait, or use one processor.
-/// With a single processor they run one after the other, since the memory may have room for only one compiler.
+/// They run one after the other if there is a single processor, or too little memory for each to keep all of them busy.
 pub fn beside<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
     let cpus = share();
-    if cpus.len() == 1 {
+    if cpus.len() == 1 || !machine::has_room_for_compilers(2 * cpus.len()) {
         return (first(), second());
     }
     std::thread::scope(|scope| {
