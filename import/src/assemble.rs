@@ -157,7 +157,7 @@ impl TestResults<'_> {
                 Sample::new(cell, measure, Amount(if measure == Measure::Rate { time.recip() } else { time }))
             };
             let samples = self.times.iter().map(sample).collect();
-            run.blocks.push(Block { round, group: 1, test: self.name.to_owned(), samples, idle_value: None });
+            run.blocks.push(Block { round, group: 1, test: self.name.to_owned(), samples, ..Block::default() });
         }
     }
 }

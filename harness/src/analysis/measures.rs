@@ -84,7 +84,7 @@ impl MeasureResult {
     fn mean_of_starts(measure: Measure, samples: &[&&&ModuleSample]) -> Option<Self> {
         let mean_in = |(round, starts): (Option<u32>, Vec<&&&&ModuleSample>)| {
             let mean = starts.iter().map(|it| it.sample.total.0).sum::<f64>() / starts.len() as f64;
-            Some(RoundLog { round: round?, log: Amount(mean).ln() }).filter(|_| mean > 0.0)
+            Some(RoundLog::new(round?, Amount(mean).ln())).filter(|_| mean > 0.0)
         };
         let mut rounds: Vec<_> = group_by(samples, |it| it.round).into_iter().map(mean_in).collect::<Option<_>>()?;
         rounds.sort_by_key(|it| it.round);
@@ -129,9 +129,8 @@ impl MeasureResult {
             .iter()
             .filter(|it| it.value.0 > 0.0)
             .flat_map(|result| result.rounds.iter().map(|it| (it.round, (it.log - result.value.ln()).0)));
-        let mean_in = |(round, logs): (u32, Vec<(u32, f64)>)| RoundLog {
-            round,
-            log: Log(value.ln().0 + logs.iter().map(|(_, log)| log).sum::<f64>() / logs.len() as f64),
+        let mean_in = |(round, logs): (u32, Vec<(u32, f64)>)| {
+            RoundLog::new(round, Log(value.ln().0 + logs.iter().map(|(_, log)| log).sum::<f64>() / logs.len() as f64))
         };
         let mut rounds: Vec<RoundLog> = group_by(relative, |&(round, _)| round).into_iter().map(mean_in).collect();
         rounds.sort_by_key(|it| it.round);

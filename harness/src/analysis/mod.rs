@@ -128,6 +128,14 @@ impl Analysis {
         &self.cells
     }
 
+    /// The slowdown of each test that counts, in each of [`Self::cells`].
+    pub fn test_slowdowns(&self) -> impl Iterator<Item = (&Cell, &Test, Estimate)> {
+        self.cells.iter().flat_map(|result| {
+            let of_test = move |(index, test)| Some((&result.cell, test, result.slowdown_on([index])?));
+            self.tests.iter().enumerate().filter_map(of_test)
+        })
+    }
+
     /// Whether any runtime's cell has a test that counts.
     pub fn measured_any(&self) -> bool {
         self.runtime_cells().any(CellResult::is_measured)

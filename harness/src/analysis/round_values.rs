@@ -85,6 +85,7 @@ impl<'a> MeasuredCells<'a> {
                 this.find_unpaired_slowdowns(reference);
             }
         }
+        blocks.iter().enumerate().for_each(|(test, blocks)| this.note_made_up_rounds(test, blocks));
         this
     }
 
@@ -109,7 +110,7 @@ impl<'a> MeasuredCells<'a> {
                 blocks.push(TimedBlock { block, samples: timed_samples::of(block, &self.indices, &run.manifest) });
             }
         }
-        by_test.iter_mut().for_each(|blocks| blocks.sort_by_key(|it| (it.block.round, it.block.group)));
+        by_test.iter_mut().for_each(|blocks| blocks.sort_by_key(|it| (it.block.planned_round(), it.block.group)));
         by_test
     }
 
@@ -140,8 +141,18 @@ impl<'a> MeasuredCells<'a> {
             for sample in block.samples.iter().filter(|sample| sample.measure == Measure::Warmup) {
                 let Some(&cell) = self.indices.get(&*sample.cell) else { continue };
                 let result = &mut self.cells[cell].tests[test];
-                result.warm_ups.extend(result.failure.is_none().then_some((block.round, sample.total)));
+                result.warm_ups.extend(result.failure.is_none().then_some((block.planned_round(), sample.total)));
                 result.unsettled |= sample.settled == Some(false);
+            }
+        }
+    }
+
+    fn note_made_up_rounds(&mut self, test: usize, blocks: &[TimedBlock]) {
+        for TimedBlock { block, samples } in blocks {
+            let Some(round) = block.makes_up_for else { continue };
+            for cell in distinct(samples.iter().map(|sample| sample.cell)) {
+                let TestResult { all, quiet, .. } = &mut self.cells[cell].tests[test];
+                quiet.iter_mut().chain([all]).for_each(|values| values.mark_as_made_up(round));
             }
         }
     }
@@ -153,7 +164,7 @@ impl<'a> MeasuredCells<'a> {
             for sample in samples {
                 let cell = &mut self.cells[sample.cell];
                 if sample.cost.0.is_normal() {
-                    by_cell[sample.cell].add_time(block.round, sample);
+                    by_cell[sample.cell].add_time(block.planned_round(), sample);
                     cell.groups.insert(block.group);
                 } else {
                     cell.tests[test].failure.get_or_insert((FailureKind::Clock, "a sample has zero time".to_owned()));
@@ -246,7 +257,7 @@ impl TimedBlock<'_> {
     /// Divides each sample by the reference's last sample before it, and by its first one after it. Those were taken
     /// within milliseconds of it, so a drift in the machine's speed cancels.
     fn add_ratios_to_adjacent_turns(&self, reference: usize, by_cell: &mut [Observations]) {
-        let (round, samples) = (self.block.round, &self.samples);
+        let (round, samples) = (self.block.planned_round(), &self.samples);
         let reference_turns: Vec<usize> = (0..samples.len()).filter(|&turn| samples[turn].cell == reference).collect();
         for (turn, sample) in samples.iter().enumerate() {
             let ratios = &mut by_cell[sample.cell].ratios;
@@ -281,7 +292,7 @@ impl TimedBlock<'_> {
 
         let median_time = |samples: &[&TimedSample]| median(samples.iter().filter_map(|it| it.log_in_yardsticks()));
         let Some(of_reference) = quiet.get(&reference).and_then(|(_, samples)| median_time(samples)) else { return };
-        let round = self.block.round;
+        let round = self.block.planned_round();
         for (&cell, (_, samples)) in &quiet {
             by_cell[cell].ratios.extend(median_time(samples).map(|own| (round, own - of_reference)));
             samples.iter().for_each(|sample| by_cell[cell].add_time(round, sample));
@@ -313,7 +324,7 @@ pub(super) fn median_by_round<Quantity: Copy + From<f64> + Into<f64>>(
 ) -> Vec<RoundLog> {
     let of_round = |values: &[(u32, Quantity)]| {
         let (round, _) = values[0];
-        Some(RoundLog { round, log: to_log(median(values.iter().map(|&(_, value)| value))?) })
+        Some(RoundLog::new(round, to_log(median(values.iter().map(|&(_, value)| value))?)))
     };
     values.chunk_by(|(a, _), (b, _)| a == b).filter_map(of_round).collect()
 }

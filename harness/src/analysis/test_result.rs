@@ -40,6 +40,11 @@ impl RoundValues {
         Some(averaging.mean([&self.ratios[..]])?.moderated(self.prior))
     }
 
+    pub(super) fn mark_as_made_up(&mut self, round: u32) {
+        let all = [&mut self.ratios, &mut self.times, &mut self.times_in_yardsticks].into_iter().flatten();
+        all.filter(|it| it.round == round).for_each(|it| it.is_made_up = true);
+    }
+
     pub fn has_rounds_of(&self, other: &Self) -> bool {
         self.ratios.iter().map(|it| it.round).eq(other.ratios.iter().map(|it| it.round))
     }

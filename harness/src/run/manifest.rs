@@ -204,7 +204,7 @@ pub struct Test {
     pub name: String,
     /// The kind of work that it does, such as `aead`; it may be empty.
     pub family: String,
-    /// The rounds that measure it, counting from 1. Long tests skip some.
+    /// The rounds that are planned to measure it, counting from 1. Long tests skip some.
     pub rounds: Vec<u32>,
     /// A rough native time for one iteration, from before the rounds.
     #[serde(rename = "planned_nanos", with = "durations::nanos")]

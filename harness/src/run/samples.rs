@@ -23,6 +23,15 @@ pub struct Block {
     pub samples: Vec<Sample>,
     /// The idle value of the kind of core that measured it, as far as it was known when the block ended.
     pub idle_value: Option<IdleValue>,
+    /// In a *make-up round*, which comes after the planned ones, the round that its cells had skipped.
+    pub makes_up_for: Option<u32>,
+}
+
+impl Block {
+    /// The planned round that it counts as, and in whose layouts it was measured.
+    pub fn planned_round(&self) -> u32 {
+        self.makes_up_for.unwrap_or(self.round)
+    }
 }
 
 /// One measurement of one cell.

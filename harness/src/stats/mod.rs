@@ -26,6 +26,14 @@ const LEAST_ROUNDS_TO_CLIP: usize = 8;
 pub(crate) struct RoundLog {
     pub round: u32,
     pub log: Log,
+    /// Whether the round was only measured because the test's interval was too wide without it.
+    pub is_made_up: bool,
+}
+
+impl RoundLog {
+    pub fn new(round: u32, log: Log) -> Self {
+        Self { round, log, is_made_up: false }
+    }
 }
 
 /// One test's logarithm in each round that measured it, in the order of rounds.
@@ -50,7 +58,7 @@ pub(crate) struct Averaging {
 impl Averaging {
     /// The mean over `tests` of each one's mean over its rounds. Tests with no round are left out.
     pub fn mean<'a>(self, tests: impl IntoIterator<Item = &'a Series>) -> Option<LogMean> {
-        self.sum(&[(1.0, self.trimmed(tests))])
+        self.of_sides([(1.0, Vec::from_iter(tests))])
     }
 
     /// `head` minus `base`, where a round of both saw the same noise, which therefore cancels.
@@ -59,7 +67,25 @@ impl Averaging {
         base: impl IntoIterator<Item = &'a Series>,
         head: impl IntoIterator<Item = &'a Series>,
     ) -> Option<LogMean> {
-        self.sum(&[(-1.0, self.trimmed(base)), (1.0, self.trimmed(head))])
+        self.of_sides([(-1.0, Vec::from_iter(base)), (1.0, Vec::from_iter(head))])
+    }
+
+    /// The sum of the means of `sides`, each of which has a sign and some tests.
+    ///
+    /// Rounds are made up only where the planned ones disagree, which leaves the tests whose rounds agree by chance. Those
+    /// would make a mean of several tests look more certain than it is, so its spread is that of the planned rounds.
+    fn of_sides<const SIDES: usize>(self, sides: [(f64, Vec<&Series>); SIDES]) -> Option<LogMean> {
+        let of_all = self.sum(&sides.each_ref().map(|(sign, tests)| (*sign, self.trimmed(tests.iter().copied()))))?;
+        let has_made_up =
+            |tests: &[&Series]| tests.len() > 1 && tests.iter().copied().flatten().any(|it| it.is_made_up);
+        if !sides.iter().any(|(_, tests)| has_made_up(tests)) {
+            return Some(of_all);
+        }
+        let planned = sides.map(|(sign, tests)| {
+            let tests: Vec<Vec<RoundLog>> = tests.into_iter().map(planned_rounds).collect();
+            (sign, self.trimmed(tests.iter().map(Vec::as_slice)))
+        });
+        Some(LogMean { spread: self.sum(&planned)?.spread, ..of_all })
     }
 
     fn trimmed<'a>(self, tests: impl IntoIterator<Item = &'a Series>) -> Vec<Trimmed> {
@@ -69,7 +95,7 @@ impl Averaging {
         tests.iter().map(|series| Trimmed::new(series, self.trimmed_share, outliers)).collect()
     }
 
-    /// The sum of the means of `sides`, each with its sign.
+    /// The same for tests that have been trimmed.
     fn sum(self, sides: &[(f64, Vec<Trimmed>)]) -> Option<LogMean> {
         let terms: Vec<Term> =
             sides.iter().flat_map(|(sign, tests)| weighted(tests.iter().map(|it| &it.series[..]), *sign)).collect();
@@ -88,6 +114,12 @@ impl Averaging {
             None => LogMean { mean, spread: None },
         })
     }
+}
+
+/// A test's planned rounds, or all of them if the planned ones are too few to show a spread.
+fn planned_rounds(series: &Series) -> Vec<RoundLog> {
+    let planned: Vec<RoundLog> = series.iter().copied().filter(|it| !it.is_made_up).collect();
+    if planned.len() < 2 { series.to_vec() } else { planned }
 }
 
 impl LogMean {

@@ -117,7 +117,7 @@ fn variance_of_residuals(terms: &[Term], rounds: &RoundIndex) -> f64 {
     let mut residuals = vec![0.0; rounds.count()];
     for term in terms {
         let mean = average(term.series);
-        for &RoundLog { round, log } in term.series {
+        for &RoundLog { round, log, .. } in term.series {
             residuals[rounds.place(round)] += term.scale() * (log.0 - mean);
         }
     }

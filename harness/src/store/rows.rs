@@ -24,7 +24,7 @@ impl Row for SampleRow {
 
 impl Row for BlockRow {
     const FILE: &str = "blocks.csv";
-    const HEADER: &str = "round,group,test,samples,idle_value,yardstick_nanos";
+    const HEADER: &str = "round,group,test,samples,idle_value,yardstick_nanos,makes_up_for";
 }
 
 impl Row for Failure {
@@ -69,6 +69,7 @@ pub(super) struct BlockRow {
     pub samples: usize,
     idle_value: Option<f64>,
     yardstick_nanos: Option<u64>,
+    makes_up_for: Option<u32>,
 }
 
 /// Writes `1200` and not `1200.0`.
@@ -123,16 +124,23 @@ impl SampleRow {
 }
 
 impl BlockRow {
-    pub fn of(Block { round, group, test, samples, idle_value }: &Block) -> Self {
+    pub fn of(&Block { round, group, ref test, ref samples, idle_value, makes_up_for }: &Block) -> Self {
         let yardstick_nanos = idle_value.map(|it| it.yardstick.as_nanos() as u64);
         let idle_value = idle_value.map(|it| (it.ratio.0 * 1e6).round() / 1e6);
-        Self { round: *round, group: *group, test: test.clone(), samples: samples.len(), idle_value, yardstick_nanos }
+        Self { round, group, test: test.clone(), samples: samples.len(), idle_value, yardstick_nanos, makes_up_for }
     }
 
     pub fn into_block(self, samples: Vec<Sample>) -> Block {
         let stored = self.idle_value.zip(self.yardstick_nanos);
         let idle_value =
             stored.map(|(ratio, nanos)| IdleValue { ratio: Ratio(ratio), yardstick: Duration::from_nanos(nanos) });
-        Block { round: self.round, group: self.group, test: self.test, samples, idle_value }
+        Block {
+            round: self.round,
+            group: self.group,
+            test: self.test,
+            samples,
+            idle_value,
+            makes_up_for: self.makes_up_for,
+        }
     }
 }

@@ -105,9 +105,7 @@ fn named_sheets_without_a_native_are_set_against_the_fastest() {
     let files = [("x/a.csv", "sort;30\nzip;1\n"), ("y/b.tsv", "sort\t10\n"), ("native.csv", "sort;1\n")];
     let run = paths(&files, &["x", "y/b.tsv"]).unwrap();
     assert_eq!(slowdowns(&run), ["b 1.0000 ok", "a 3.0000 ok"]);
-    assert!(
-        text(&run).contains("to the fastest cell, b") && text(&run).contains("no two cells have a time for it: zip")
-    );
+    assert!(text(&run).contains("to the fastest: b") && text(&run).contains("no two cells have a time for it: zip"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
@@ -88,8 +88,20 @@ impl<'a, 'worker> Group<'a, 'worker> {
         let members = work.cells.iter().map(|cell| Member::new(cell, context.sampler, context.writer)).collect();
         let mut group =
             Self { context, blocks: &work.blocks, members, open_blocks: VecDeque::new(), prepared: 0, monitor, core };
-        work.blocks.iter().try_for_each(|block| group.measure_block(block))?;
+        for block in &work.blocks {
+            if block.id.makes_up_for.is_some() { group.make_up_block(block) } else { group.measure_block(block) }?;
+        }
         group.members.into_iter().try_for_each(|member| member.end_round(work.round))
+    }
+
+    /// Measures a block of a make-up round unless the waiting budget is spent, and charges all its time to that budget.
+    fn make_up_block(&mut self, block: &PlannedBlock) -> Result<()> {
+        if !self.monitor.budget_left().is_zero() {
+            let (started, lost_before) = (Instant::now(), self.monitor.lost());
+            self.measure_block(block)?;
+            self.monitor.charge((lost_before + started.elapsed()).saturating_sub(self.monitor.lost()));
+        }
+        Ok(())
     }
 
     fn measure_block(&mut self, block: &PlannedBlock) -> Result<()> {

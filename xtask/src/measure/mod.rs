@@ -7,7 +7,7 @@
 //! From the outside in:
 //!
 //! - [`schedule`] decides the groups, the rounds of each test, and the order of turns.
-//! - [`looks`] adds rounds until a gate is decided.
+//! - [`looks`] adds rounds until a gate is decided. In other runs, [`make_up`] adds them where an interval is too wide.
 //! - [`round_loop`] hands each round of each group to a core.
 //! - `group` has its members take turns, and `member` keeps one cell's guest alive.
 //! - A [`sampler::Sampler`] knows how one kind of experiment starts a guest, checks a test and takes a turn.
@@ -27,6 +27,7 @@ mod expected;
 mod group;
 pub mod idle;
 pub mod looks;
+pub mod make_up;
 mod member;
 mod own_time;
 pub mod probe;

@@ -52,6 +52,8 @@ pub struct BlockId<'a> {
     pub test: &'a Test,
     /// The index by which the sampler knows the test.
     pub test_index: usize,
+    /// In a make-up round, the planned round that it stands for.
+    pub makes_up_for: Option<u32>,
 }
 
 impl SampleWriter {
@@ -107,7 +109,8 @@ impl SampleWriter {
 
     /// Stores a whole block. `idle_value` is what the probe reads on a quiet core, as far as that is known by now.
     pub(super) fn block(&self, id: BlockId, samples: Vec<Sample>, idle_value: Option<IdleValue>) -> Result<()> {
-        self.writer.block(&Block { round: id.round, group: id.group, test: id.test.name.clone(), samples, idle_value })
+        let BlockId { round, group, test, makes_up_for, .. } = id;
+        self.writer.block(&Block { round, group, test: test.name.clone(), samples, idle_value, makes_up_for })
     }
 
     /// Stores what was measured of a cell's module before the rounds, unless a resumed run has that already.

@@ -41,7 +41,7 @@ impl<'a> CoreMonitor<'a> {
         self.budget.saturating_sub(self.lost)
     }
 
-    /// Counts the time of a turn that was only taken because an earlier one was disturbed.
+    /// Counts time that the plan did not have, such as a turn that was only taken because an earlier one was disturbed.
     pub fn charge(&mut self, time: Duration) {
         self.lost += time;
     }

@@ -11,11 +11,11 @@ use super::stopwatch::Stopwatch;
 use super::workload::Workload;
 use crate::measure::cell::ReadyCell;
 use crate::measure::idle::IdleValues;
-use crate::measure::looks;
 use crate::measure::probe::{Probe, RealProbe};
 use crate::measure::round_loop::RoundLoop;
 use crate::measure::sample_writer::SampleWriter;
 use crate::measure::sampler::Sampler;
+use crate::measure::{looks, make_up};
 use crate::plan::gate::PlannedGate;
 use crate::platform;
 use crate::support::parallel;
@@ -43,13 +43,24 @@ pub struct Measuring<'a> {
 }
 
 impl Measuring<'_> {
+    /// Measures the planned rounds, and then makes up skipped ones where an interval is too wide.
+    pub fn without_gate(&mut self, folder: &Path) -> Result<()> {
+        self.planned_rounds()?;
+        self.stopwatch.add("wait", make_up::skipped_rounds(self.round_loop(), folder, self.cores)?);
+        Ok(())
+    }
+
+    fn round_loop(&self) -> RoundLoop<'_> {
+        let Self { manifest, writer, cells, sampler, idle, wait, .. } = self;
+        let probe = platform::CAN_PIN.then_some(&RealProbe as &dyn Probe);
+        RoundLoop { manifest, cells, sampler: *sampler, writer, probe, idle, wait: *wait }
+    }
+
     /// Measures what the plan has and the run lacks. Returns how long that took, without compiling and waiting.
-    pub fn planned_rounds(&mut self) -> Result<Duration> {
+    fn planned_rounds(&mut self) -> Result<Duration> {
         self.make_layouts()?;
-        let Self { manifest, writer, cells, sampler, idle, wait, .. } = &*self;
-        let (started, probe) = (Instant::now(), platform::CAN_PIN.then_some(&RealProbe as &dyn Probe));
-        let waited =
-            RoundLoop { manifest, cells, sampler: *sampler, writer, probe, idle, wait: *wait }.run(self.cores)?;
+        let started = Instant::now();
+        let waited = self.round_loop().run(self.cores)?;
         let measured = started.elapsed().saturating_sub(waited);
         self.wait = self.wait.saturating_sub(waited);
         self.stopwatch.add("wait", waited);

@@ -156,7 +156,7 @@ pub fn bench(
     };
     let measured = match gate {
         Some((gate, budget)) => measuring.until_decided(gate, budget, &folder),
-        None => measuring.planned_rounds().map(drop),
+        None => measuring.without_gate(&folder),
     };
     measured.and_then(|()| measuring.finish()).with_context(|| stopped(&folder)).context(CannotMeasure)?;
     // A cache that cannot be written to must not hide a finished run.

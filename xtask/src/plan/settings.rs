@@ -95,7 +95,7 @@ pub struct Sampling {
     /// How long a runtime may take over one step; a compiler gets ten times as long [default: 120]
     #[arg(long, value_name = "SECS", value_parser = value_parser!(u64).range(1..=1_000_000))]
     pub timeout: Option<u64>,
-    /// The most time to spend waiting for a quiet core; 0 never waits [default: 45, or 300 for latest and 1800 for study]
+    /// The most time to spend waiting for a quiet core, and making up skipped rounds; 0 never waits [default: 45, or 300 for latest and 1800 for study]
     #[arg(long, value_name = "SECS", env = "WASMGAUGE_WAIT", value_parser = value_parser!(u64).range(0..=1_000_000))]
     pub wait: Option<u64>,
     /// The length of a timed batch [default: 1, or 10 with --js]

@@ -23,14 +23,14 @@ fn first_line(ran: &Ran) -> &str {
 fn the_verdict_comes_first_with_the_change_in_instructions_and_compare_agrees() {
     let place = Place::new();
     place.write("base.wat", working(2000, 1));
-    place.write("head.wat", working(40_000, 1));
+    place.write("head.wat", working(60_000, 1));
     // The labels say which is the base, whatever their order.
     let tripped =
         gate(&place, "--wasm head/m=head.wat --wasm base/m=base.wat --invoke f --fail-over 100% --budget 600").exits(1);
     let sentence = first_line(&tripped);
     assert!(sentence.starts_with("The gate at +100.0% tripped: wasmtime"), "{sentence}");
     assert!(
-        sentence.contains("on head/m is slower") && sentence.contains("against base/m, with ×20 instructions"),
+        sentence.contains("on head/m is slower") && sentence.contains("against base/m, with ×30 instructions"),
         "{sentence}"
     );
     assert!(tripped.out.contains("(lower is better): head against base, on head, 1 test"), "{}", tripped.out);

@@ -38,7 +38,7 @@ fn drops_stalls_and_refusals_that_pass_end_with_the_right_file() {
     mirror.answer(FIRST, &[[&half, STALL].concat(), status("429 Retry-After: 3"), whole]);
     let started = Instant::now();
     let ran = Ran::of(mirror.command(&fetch).env("WASMGAUGE_STALL", "2"));
-    ran.exits(0).says("stalled").says("answered 429 for 1.0.0.tar.gz; trying again in 3.0 s");
+    ran.exits(0).says("stalled").says("retrying in 3.0 s, since example.org answered 429");
     assert!(started.elapsed() >= Duration::from_secs(5));
 }
 

@@ -2,6 +2,7 @@
 
 mod coverage;
 mod luck;
+mod make_up;
 mod quiet;
 mod rounds;
 mod script;

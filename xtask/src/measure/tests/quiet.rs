@@ -47,7 +47,7 @@ fn a_flipping_core_gives_the_slowdown_of_a_quiet_one() {
 fn each_of_two_kinds_of_core_can_be_quiet_and_their_samples_are_never_divided_by_each_other() {
     // Each kind first, and then the other for good; and moves that come in the middle of nearly every test.
     let moves: [fn(u32) -> bool; 4] =
-        [|moment| moment < 2500, |moment| moment > 2500, |moment| moment / 300 % 2 == 0, |moment| moment / 37 % 2 == 0];
+        [|moment| moment < 1500, |moment| moment > 1500, |moment| moment / 300 % 2 == 0, |moment| moment / 37 % 2 == 0];
     for (is_efficient, seed) in moves.into_iter().zip(0..) {
         let measured = Script::on(Core::of_two_kinds(is_efficient, seed)).measure();
         assert_quiet_and_true(&measured);

@@ -20,7 +20,7 @@ use crate::measure::probe::{Probe, ProbeLog};
 use crate::measure::round_loop::RoundLoop;
 use crate::measure::sample_writer::SampleWriter;
 use crate::measure::sampler::{Guest, Placement, Sampler, Turn, WarmUp};
-use crate::measure::{looks, schedule};
+use crate::measure::{looks, make_up, schedule};
 use crate::plan::gate::PlannedGate;
 use crate::platform;
 
@@ -285,7 +285,11 @@ impl Script {
                 wait,
             };
             waited += rounds.run(&platform::measuring_cores())?;
-            let Some((gate, most_rounds)) = &self.gate else { break };
+            let Some((gate, most_rounds)) = &self.gate else {
+                let rounds = RoundLoop { wait: wait.saturating_sub(waited), ..rounds };
+                waited += make_up::skipped_rounds(rounds, folder, &platform::measuring_cores())?;
+                break;
+            };
             let (stored, open_tests) = looks::look(gate, folder)?;
             writer.note_stored(&stored);
             let affordable = most_rounds - manifest.plan.rounds;
