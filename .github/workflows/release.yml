@@ -13,7 +13,7 @@ jobs:
     strategy:
       matrix:
         include:
-          # A program from this container needs only glibc 2.34, and one from the runner itself would need a newer one.
+          # A program from this container needs only glibc 2.35, and one from the runner itself would need a newer one.
           - { system: ubuntu-24.04, container: 'rust:1-bookworm' }
           - { system: ubuntu-24.04-arm, container: 'rust:1-bookworm' }
           - { system: macos-15, container: '' }
