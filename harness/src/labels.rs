@@ -2,7 +2,7 @@
 
 use crate::analysis::{Analysis, Best, CellResult, Choice, Ranks, Verdict};
 use crate::measure::Measure;
-use crate::run::{Cell, Role};
+use crate::run::{Cell, ONLY_VARIANT, Role};
 use crate::words::{count, distinct, list};
 
 impl Analysis {
@@ -103,7 +103,7 @@ impl CellResult {
     }
 
     fn on_variant(&self, release: String) -> String {
-        if self.variant().is_empty() { release } else { format!("{release} on {}", self.variant()) }
+        if ["", ONLY_VARIANT].contains(&self.variant()) { release } else { format!("{release} on {}", self.variant()) }
     }
 
     /// The release's signs, which a table's notes explain.

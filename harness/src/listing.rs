@@ -169,7 +169,11 @@ impl Listings {
     }
 
     fn lines_of(&self, side: &Listing) -> Table {
-        let (all, title) = (side.by_line(), format!("Time by source line in {}: {}", self.function, side.label));
+        let title = format!("Time by source line in {}: {}", self.function, side.label);
+        // A line that is inlined in several places has one row, which names the place that takes the most time.
+        let by_line = group_by(side.by_line(), |(lines, _)| &lines[0]).into_iter();
+        let mut all = Vec::from_iter(by_line.map(|(_, its)| (its[0].0, Nanos(its.iter().map(|it| it.1.0).sum()))));
+        all.sort_by_key(|&(_, time)| Reverse(time));
         let rest = all.len().checked_sub(SHOWN_LINES).filter(|&rest| rest > 0);
         Builder::new(title, &all[..all.len().min(SHOWN_LINES)])
             .shown("line", |(lines, _)| lines[0].short())
@@ -177,7 +181,7 @@ impl Listings {
             .shown("share", |&(_, time)| percent(side.share(time)))
             .shown("function", |(lines, _)| shortened(&lines[0].function, MOST_LETTERS_OF_INSTRUCTION))
             .shown("inlined at", |(lines, _)| lines.get(1..).and_then(<[_]>::last).map(SourceLine::short))
-            .notes(rest.map(|rest| format!("{rest} more lines are in the CSV.")))
+            .notes(rest.map(|rest| format!("`--format csv` has {rest} more lines.")))
             .finish()
     }
 
@@ -200,8 +204,10 @@ impl Listings {
         let time =
             |rows: &&[[Option<&Instruction>; 2]]| Nanos(rows.iter().flatten().flatten().map(|it| it.time.0).sum());
         let rows = all.windows(SHOWN_INSTRUCTIONS).max_by_key(time).unwrap_or(&all);
-        let cut =
-            format!("The code is the stretch of {} rows that takes the most time. The CSV has all of it.", rows.len());
+        let cut = format!(
+            "The code is the stretch of {} rows that takes the most time. `--format csv` has all of it.",
+            rows.len()
+        );
         let last = self.sides.iter().rfind(|side| !side.instructions.is_empty());
         let shown =
             [pair.map(|[base, _]| base), last].into_iter().enumerate().filter_map(|(place, side)| Some((place, side?)));

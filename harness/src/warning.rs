@@ -189,7 +189,7 @@ impl fmt::Display for Warning {
                 list(tests)
             ),
             Self::InOneCell { tests } => write!(f, "left out, since no two cells have a time for it: {}", list(tests)),
-            Self::FailedRepeats { cases } => write!(f, "some repeats failed, and count nowhere: {}", list(cases)),
+            Self::FailedRepeats { cases } => write!(f, "some repeats failed, and are left out: {}", list(cases)),
             Self::Rounded { runtime } => {
                 write!(f, "{runtime} has times in short scientific notation, which a spreadsheet may have rounded")
             }

@@ -36,6 +36,9 @@ pub fn shortened(text: &str, most: usize) -> String {
         return text.to_owned();
     }
     let (start, end) = (&letters[..most / 2], &letters[letters.len() - most / 2..]);
+    // A word that would be cut is left out whole, unless that leaves less than half.
+    let start = start.iter().rposition(|&it| it == ' ').filter(|&at| at >= most / 4).map_or(start, |at| &start[..at]);
+    let end = end.iter().position(|&it| it == ' ').filter(|&at| at < most / 4).map_or(end, |at| &end[at + 1..]);
     format!("{} … {}", String::from_iter(start), String::from_iter(end))
 }
 

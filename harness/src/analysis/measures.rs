@@ -102,6 +102,12 @@ impl MeasureResult {
         Some(Self { range: Some(range), ..Self::plain(measure, value) })
     }
 
+    /// The figure that a change from or to `other` rests on. Quiet samples are only compared with quiet ones.
+    pub fn value_beside(&self, other: Option<&Self>) -> Amount {
+        let of_all = self.rounds_of_all.as_ref().filter(|_| other.is_some_and(|other| other.core != self.core));
+        of_all.and_then(|rounds| LogMean::of([&rounds[..]])).map_or(self.value, |mean| mean.estimate().value)
+    }
+
     /// The figure with its interval. That of an exact figure is its range.
     pub fn estimate(&self) -> Estimate<Amount> {
         let interval = self.range.or_else(|| {

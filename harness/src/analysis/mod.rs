@@ -50,7 +50,7 @@ pub(crate) use reason::Reason;
 pub(crate) use releases::{RankedRelease, Ranks, ReleaseResults};
 pub(crate) use test_result::TestResult;
 
-use crate::quantity::Estimate;
+use crate::quantity::{Estimate, Ratio};
 use crate::run::{Cell, Manifest, Role, Run, Status, Test};
 use crate::selection::Selection;
 use crate::words::group_by;
@@ -81,6 +81,25 @@ pub(crate) struct Split {
 impl Analysis {
     /// Analyses what `selection` keeps of `run`. The native programs are always kept.
     pub fn new(run: &Run, selection: &Selection) -> Result<Self> {
+        // Without native, the reference is first chosen by all samples. The quiet ones may show another cell to be faster.
+        let first = Self::with_reference(run, selection, None)?;
+        match first.faster_than_reference() {
+            Some(faster) => Self::with_reference(run, selection, Some(faster)),
+            None => Ok(first),
+        }
+    }
+
+    /// In a run without a native build, the fastest cell that beats the reference and has as many tests.
+    fn faster_than_reference(&self) -> Option<&Cell> {
+        let reference = self.fastest_as_reference()?;
+        let rivals = self.cells.iter().filter(|it| it.counted() >= reference.counted());
+        let (slowdown, fastest) =
+            rivals.filter_map(|it| Some((it.slowdown?.value, &it.cell))).min_by_key(|&(slowdown, _)| slowdown)?;
+        (slowdown < Ratio::ONE).then_some(fastest)
+    }
+
+    /// Without a native build or a given `reference`, that is chosen among all selected cells.
+    fn with_reference(run: &Run, selection: &Selection, reference: Option<&Cell>) -> Result<Self> {
         let manifest = &run.manifest;
         let tests = selection.tests(&manifest.tests)?;
         let selected = selection.cells(&manifest.runtime_cells().collect::<Vec<_>>())?;
@@ -88,7 +107,7 @@ impl Analysis {
         let kept: Vec<&Cell> =
             manifest.cells.iter().filter(|cell| !cell.is_runtime() || selected.contains(&*cell.id)).collect();
 
-        let measured = MeasuredCells::new(run, &tests, &kept);
+        let measured = MeasuredCells::new(run, &tests, if reference.is_some() { reference.as_slice() } else { &kept });
         let module_samples: HashMap<_, _> = group_by(&run.module_samples, |it| &*it.sample.cell).into_iter().collect();
         let result = |&cell: &&Cell| {
             let own = measured.of(cell);

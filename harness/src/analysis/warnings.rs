@@ -47,7 +47,9 @@ impl Analysis {
         let unsettled = self.with_native().filter(|cell| cell.twin.is_none() && !self.unsettled(cell).is_empty());
         for (_, cells) in group_by(unsettled, |result| &result.cell.runtime) {
             warnings.push(Warning::NeverSettled {
-                releases: distinct(cells.iter().map(|cell| cell.release())),
+                releases: distinct(
+                    cells.iter().map(|cell| if self.has_baselines() { cell.label() } else { cell.release() }),
+                ),
                 tests: distinct(cells.iter().flat_map(|cell| self.unsettled(cell)).map(str::to_owned)),
             });
         }

@@ -68,7 +68,7 @@ impl Comparison<'_> {
 }
 
 /// What an outcome is about, and the change that it rests on.
-fn subject_of(outcome: PairOutcome) -> (String, Option<(Measure, Estimate)>) {
+pub(super) fn subject_of(outcome: PairOutcome) -> (String, Option<(Measure, Estimate)>) {
     let in_test = |what: &str, test: &str| if test.is_empty() { what.to_owned() } else { format!("{what} in {test}") };
     match outcome {
         PairOutcome::Below(change) | PairOutcome::Slower(change) | PairOutcome::Straddles(change) => {

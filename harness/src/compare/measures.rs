@@ -37,7 +37,7 @@ impl<'a> MeasureChange<'a> {
             };
             let both = results[0].zip(results[1]).filter(|_| obstacle.is_none());
             let change = both.and_then(|(before, after)| head.change_of(base, [before, after], circumstances));
-            let [before, after] = results.map(|result| Some(result?.value));
+            let [before, after] = [0, 1].map(|side| Some(results[side]?.value_beside(results[1 - side])));
             Self { measure, test, before, after, change, why_missing }
         };
         let of_tests = matching.tests.iter().filter_map(|test| {

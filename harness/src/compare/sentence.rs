@@ -1,6 +1,7 @@
 //! The gate's sentence, which may be the only line that anybody reads.
 
 use super::Comparison;
+use super::findings::subject_of;
 use super::gate::{Gate, PairOutcome};
 use super::judged::against;
 use super::pair::Pair;
@@ -18,7 +19,7 @@ impl Comparison<'_> {
             let outcomes = self.pairs.iter().flat_map(|pair| self.outcomes(pair).into_iter().map(move |it| (pair, it)));
             outcomes.filter(move |(_, outcome)| outcome.state() == state)
         };
-        let causes = Vec::from_iter(pairs_in(Some(gate)).map(clause)).join("; ");
+        let causes = worst_of_each_kind(pairs_in(Some(gate))).join("; ");
         let outcome = match gate {
             Gate::Passed => {
                 // For each limit, the pair that came nearest to it.
@@ -35,7 +36,7 @@ impl Comparison<'_> {
                 format!("is undecided: {causes}{}", advice.unwrap_or_default())
             }
         };
-        let unjudged = [self.omissions(), pairs_in(None).map(clause).collect()].concat();
+        let unjudged = [self.omissions(), worst_of_each_kind(pairs_in(None))].concat();
         let rest = if unjudged.is_empty() { String::new() } else { format!(" (not judged: {})", unjudged.join("; ")) };
         let caveat = self.unchecked_work().map(|words| format!(", but {words}")).unwrap_or_default();
         Some(format!(
@@ -149,6 +150,20 @@ impl Comparison<'_> {
         }
         omissions
     }
+}
+
+/// A clause for each finding. Where several cells have one of the same kind, only the one that changed most is named.
+fn worst_of_each_kind<'p>(findings: impl Iterator<Item = (&'p Pair<'p>, PairOutcome<'p>)>) -> Vec<String> {
+    let kind = |&(_, outcome): &(_, PairOutcome)| match subject_of(outcome) {
+        (subject, Some(_)) => subject,
+        (_, None) => outcome.to_string(),
+    };
+    let in_words = |(_, alike): (String, Vec<(&Pair, PairOutcome)>)| {
+        let others = (alike.len() > 1).then(|| format!(", and likewise {}", count(alike.len() - 1, "other cell")));
+        let worst = alike.into_iter().rev().max_by_key(|(_, outcome)| outcome.change())?;
+        Some(clause(worst) + &others.unwrap_or_default())
+    };
+    group_by(findings, kind).into_iter().filter_map(in_words).collect()
 }
 
 /// Names the head and says what was found. A change in time is followed by the base, and by the change in instructions.

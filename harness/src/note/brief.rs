@@ -38,7 +38,10 @@ pub(crate) fn briefly(notes: &[Note]) -> Vec<String> {
             Note::Score(Score::BeatsNative { .. }) => views.push("tests"),
             Note::Score(Score::TwoSpeeds(cells)) => {
                 let tests = distinct(cells.iter().flat_map(|(_, tests)| tests).map(|(test, _)| test));
-                lines.push(format!("The layout of the code gives {} two speeds.", count(tests.len(), "test")));
+                lines.push(format!(
+                    "Where the code lies in memory gives {} two speeds, which are averaged.",
+                    count(tests.len(), "test")
+                ));
                 views.push("tests");
             }
             Note::Reason { .. } | Note::SeeFailures => views.push("failures"),

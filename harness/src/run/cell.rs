@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// The variant of a module that is alone and has no label, so that two runs match whatever their files are called.
+pub const ONLY_VARIANT: &str = "own";
+
 /// One release of a runtime in one mode on one variant, or one native program.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -9,7 +9,7 @@ mod question;
 mod samples;
 mod timing;
 
-pub use cell::{Cell, LabelledVariant, Origin, Problem, Role, Status};
+pub use cell::{Cell, LabelledVariant, ONLY_VARIANT, Origin, Problem, Role, Status};
 pub use manifest::{Answers, Commit, Host, Layouts, MAX_SHARDS, Manifest, Method, NO_RESULT, Plan, Shard, Suite, Test};
 pub use parameters::{Allowance, LayoutParameters, Parameters, WithheldLimit};
 pub use question::Question;

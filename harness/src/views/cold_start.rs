@@ -2,6 +2,8 @@
 
 use crate::analysis::{Analysis, Basis, CallCosts, CellResult};
 use crate::measure::Measure;
+use crate::quantity::Amount;
+use crate::run::Method;
 use crate::table::Value;
 use crate::words::{group_by, list, thousands};
 
@@ -49,7 +51,24 @@ fn advice_among(analysis: &Analysis, cells: &[&CellResult]) -> Option<String> {
         format!(" That leaves out {}, for want of a figure, though it may start sooner.", list(without_figure))
     });
     let rest: String = crossing.into_iter().chain(caveat).collect();
-    Some(format!("For one call of {test}, take {for_one}. For a million, take {for_many}.{rest}"))
+    // The figure of a command has its runtime's start in it, and a package's engine is a given.
+    let leaves_out_start = analysis.manifest.plan.method != Method::Process && !analysis.has_baselines();
+    let premise = if leaves_out_start { in_new_process(cells) } else { String::new() };
+    Some(format!("For one call of {test}, take {for_one}. For a million, take {for_many}.{rest}{premise}"))
+}
+
+/// Says what the advice takes for granted, and which cell has the least time without that.
+fn in_new_process(cells: &[&CellResult]) -> String {
+    let total = |cell: &CellResult| {
+        let figure = |measure| Some(cell.of_module.get(&measure)?.value);
+        Some(Amount(figure(Measure::EmptyStart)?.0 + figure(Measure::Start).or(figure(Measure::Cold))?.0))
+    };
+    let least = cells.iter().filter_map(|&cell| Some((total(cell)?, cell))).min_by_key(|&(total, _)| total);
+    let least = least.map(|(total, cell)| {
+        let time = Value::of(Measure::Cold, total).for_people();
+        format!(" In a new process, precompiled if it can be, one call took the least on {} ({time}).", cell.label())
+    });
+    format!(" That is for a runtime that is running already, and must compile the module.{}", least.unwrap_or_default())
 }
 
 pub(super) fn notes(analysis: &Analysis) -> Vec<String> {

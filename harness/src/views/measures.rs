@@ -109,7 +109,11 @@ pub(super) fn by_cell(analysis: &Analysis, measures: &[Measure]) -> Table {
         .data("status", |row| row.cell.status.to_string());
     let records = with_remarks(analysis, records);
 
-    let grid = Builder::new(analysis.title("Slowdown"), &cells).cell(|cell| cell).slowdown(|cell| cell.slowdown);
+    let shows_time = analysis.tests.len() == 1 && !measures.contains(&timing);
+    let grid = Builder::new(analysis.title("Slowdown"), &cells)
+        .cell(|cell| cell)
+        .when(shows_time, |grid| grid.shown(&timing.to_string(), |cell| analysis.time(cell.tests.first()?)))
+        .slowdown(|cell| cell.slowdown);
     let is_mean = |row: &Row| row.estimate.is_some() && !row.cell.of_module.contains_key(&row.measure);
     let has_means = analysis.tests.len() > 1 && rows.iter().any(is_mean);
     // A cold start is shown with all that it is weighed against.

@@ -10,6 +10,7 @@ use crate::words::group_by;
 
 /// People are shown this many tests of each cell.
 const SHOWN: usize = 10;
+const NEEDS: &str = "It takes two runtimes with one variant in common, and a workload that is no JavaScript benchmark.";
 const MEANING: &str = "A ratio is a test's slowdown over the median of all other runtimes that compile, on the same variant. \
                        `explain --test NAME --runtime NAME` shows where its time goes.";
 
@@ -70,16 +71,17 @@ fn by_cell(analysis: &Analysis) -> Vec<Vec<Outlier<'_>>> {
     all
 }
 
-/// People get each cell's worst tests, and programs all.
+/// People get the tests in which each cell trails most, and programs all tests.
 pub(super) fn table(analysis: &Analysis) -> Table {
     let by_cell = by_cell(analysis);
-    let worst: Vec<Outlier> = by_cell.iter().flat_map(|its| its.iter().take(SHOWN).copied()).collect();
-    table_of(analysis, &worst).with_records_of(table_of(analysis, &by_cell.concat()))
+    let trailing = by_cell.iter().flat_map(|its| its.iter().take(SHOWN)).filter(|it| it.ratio.value > Ratio::ONE);
+    let (worst, all) = (Vec::from_iter(trailing.copied()), by_cell.concat());
+    let note = if all.is_empty() { NEEDS } else { MEANING };
+    table_of(analysis, &worst, note).with_records_of(table_of(analysis, &all, note))
 }
 
-fn table_of(analysis: &Analysis, rows: &[Outlier]) -> Table {
+fn table_of(analysis: &Analysis, rows: &[Outlier], note: &str) -> Table {
     let cells: Vec<&CellResult> = rows.iter().map(|row| row.cell).collect();
-    let needs = "It takes two runtimes with one variant in common, and a workload that is no JavaScript benchmark.";
     Builder::new(format!("Where each runtime trails the others most: {}", analysis.workload()), rows)
         .cell(|row| row.cell)
         .both("test", |row| row.test)
@@ -87,7 +89,7 @@ fn table_of(analysis: &Analysis, rows: &[Outlier]) -> Table {
         .shown("95% interval", |row| Value::interval(row.ratio))
         .bounds("", |row| Some(row.ratio))
         .both("others", |row| row.field)
-        .notes([if rows.is_empty() { needs } else { MEANING }.to_owned()])
+        .notes([note.to_owned()])
         .notes(CellResult::mark_notes(&cells))
         .finish()
 }

@@ -107,7 +107,7 @@ impl TestResult {
 
 impl Analysis {
     /// A test's median time, or the figure or the rate that stands for it in this run.
-    fn time(&self, result: &TestResult) -> Option<Value> {
+    pub(super) fn time(&self, result: &TestResult) -> Option<Value> {
         let measure = self.manifest.timing.measure;
         Some(Value::of(measure, measure.cost(result.values().median_cost?)))
     }

@@ -80,6 +80,54 @@ fn quiet_starts_stand_for_a_cell_and_without_them_its_interval_allows_for_the_ne
 }
 
 #[test]
+fn a_quiet_cell_is_set_against_a_shared_one_by_all_samples_also_in_before_and_after() {
+    let mut run = starting(&[("a 1 base", 2.0, 10.0), ("a 1 head", 2.0, 10.0)]);
+    let busy = Some(Reading { wide: Duration::from_micros(15), narrow: Duration::from_micros(10) });
+    let mut disturbed = run.module_samples.clone();
+    for ModuleSample { sample, .. } in &mut disturbed {
+        (sample.reading, sample.total) = (busy, Amount(2.0 * sample.total.0));
+    }
+    run.module_samples.iter_mut().filter(|it| it.sample.cell == "a 1 head").for_each(|it| it.sample.reading = busy);
+    run.module_samples.extend(disturbed);
+    let analysis = analyse(&run);
+    let comparison = compare::Sides::Builds(["base", "head"].map(String::from)).compare(&analysis, GATE).unwrap();
+    let row = &crate::records(&comparison.of_measures(&[Measure::Cold], false))[0];
+    let [before, after, change] = ["before", "after", "change"].map(|name| row[name].parse::<f64>().unwrap());
+    assert!((before / 15e6 - 1.0).abs() < 0.001 && (after / before - change).abs() < 0.001, "{row:?}");
+}
+
+#[test]
+fn the_advice_also_names_the_quickest_in_a_new_process() {
+    let mut run = starting(&[("jit 1 v", 3.0, 5.0), ("aot 1 v", 2.0, 190.0)]);
+    for (cell, measure, millis) in [
+        ("jit 1 v", Measure::EmptyStart, 170.0),
+        ("aot 1 v", Measure::EmptyStart, 10.0),
+        ("aot 1 v", Measure::Start, 2.0),
+    ] {
+        let sample = Sample::new(cell, measure, Amount(1e6 * millis));
+        run.module_samples.extend((1..=6).map(|round| ModuleSample { round: Some(round), sample: sample.clone() }));
+    }
+    let text = table(&run, View::Cells).render(Format::Markdown);
+    assert!(text.contains("take jit 1 on v (5.00 ms)") && text.contains("the least on aot 1 on v (12.0 ms)"), "{text}");
+}
+
+#[test]
+fn without_native_the_reference_is_the_fastest_by_the_figures_that_are_shown() {
+    let mut run = starting(&[("a 1 v", 2.0, 10.0), ("b 1 v", 2.2, 10.0)]);
+    run.manifest.cells.retain(|cell| cell.is_runtime());
+    // Most samples of the faster cell are disturbed, so by all samples it is the slower.
+    let busy = Some(Reading { wide: Duration::from_micros(15), narrow: Duration::from_micros(10) });
+    for block in &mut run.blocks {
+        let of_a = block.samples.iter().filter(|sample| sample.cell == "a 1 v");
+        let disturbed =
+            Vec::from_iter(of_a.map(|it| Sample { reading: busy, total: Amount(2.0 * it.total.0), ..it.clone() }));
+        block.samples = [block.samples.clone(), block.samples.clone(), vec![disturbed; 3].concat()].concat();
+    }
+    let rows = crate::columns(&run, View::Cells, &["runtime", "slowdown", "core"]);
+    assert!(rows[0] == "a 1.0000 quiet" && rows[1].starts_with("b 1."), "{rows:?}");
+}
+
+#[test]
 fn a_start_with_two_speeds_has_their_mean_and_not_the_more_common_one() {
     let mut run = starting(&[("a 1 v", 2.0, 3.0)]);
     let slow = starting(&[("a 1 v", 2.0, 6.0)]).module_samples;

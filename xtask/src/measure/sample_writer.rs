@@ -173,7 +173,7 @@ impl SampleWriter {
             return Ok(());
         }
         let place = if everywhere { String::new() } else { format!(" in {}", cell.variant) };
-        let subject = format!("{} counts nowhere{place}", block.test.name);
+        let subject = format!("{} gets no figure{place}", block.test.name);
         self.tell_once(&subject, &format!("{subject}: {fault}"));
         self.store_failure(block, &cell.id, fault, false)
     }

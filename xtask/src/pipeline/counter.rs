@@ -25,7 +25,7 @@ use crate::support::snapshot::Snapshot;
 use crate::support::{digest, parallel, progress};
 
 /// Part of the key of every count. Raise it when the way of counting changes.
-const COUNTING_VERSION: &str = "1";
+const COUNTING_VERSION: &str = "2";
 /// What fails on this many runtimes is taken to be the module's fault.
 const MOST_RUNNERS: usize = 3;
 

@@ -5,14 +5,12 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
-use wasmgauge_harness::run::LabelledVariant;
+use wasmgauge_harness::run::{LabelledVariant, ONLY_VARIANT};
 
 use super::paths;
 use super::settings::OwnModule;
 use crate::support::progress;
 
-/// The variant of a module that is alone and has no label, so that two runs match whatever their files are called.
-const ONLY_VARIANT: &str = "own";
 const MAX_MODULES: usize = 64;
 const MAX_ENVIRONMENT_BYTES: usize = 64 << 10;
 

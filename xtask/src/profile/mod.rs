@@ -139,7 +139,8 @@ impl Function {
         let similar: Vec<&String> = all.iter().copied().filter(|name| name.to_lowercase().contains(&part)).collect();
         match (similar.iter().find(|name| name.eq_ignore_ascii_case(&part)), &similar[..]) {
             (Some(name), _) | (None, [name]) => Ok(Some((*name).clone())),
-            (None, []) => Err(unknown("sampled function", wanted, all)),
+            (None, []) => Err(unknown("sampled function", wanted, all))
+                .context("a function that is inlined has no code of its own, and its lines show in that of its caller"),
             (None, _) => Err(unknown("sampled function", wanted, similar)),
         }
     }

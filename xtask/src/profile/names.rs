@@ -26,6 +26,10 @@ static MAIN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(wg_(main|entry)[0-9]+|__original_main|__main_argc_argv)$").expect("the pattern is a constant")
 });
 
+/// The loops of our replacement for criterion start with this. A bench's routine is often inlined into them.
+const BENCH_LOOPS: &str = "criterion::timing::";
+const BENCH: &str = "the bench, and what is inlined in it";
+
 /// A module as it is profiled.
 pub struct NumberedModule {
     pub measured: Module,
@@ -69,7 +73,13 @@ pub(super) fn index_in(symbol: &str) -> Option<usize> {
 /// Demangled, and the same for native as for WebAssembly.
 pub(super) fn readable(symbol: &str) -> String {
     let name = addr2line::demangle_auto(Cow::Borrowed(symbol), None);
-    if MAIN.is_match(&name) { "main".to_owned() } else { SUFFIX.replace(&name, "").into_owned() }
+    if MAIN.is_match(&name) {
+        "main".to_owned()
+    } else if name.starts_with(BENCH_LOOPS) {
+        BENCH.to_owned()
+    } else {
+        SUFFIX.replace(&name, "").into_owned()
+    }
 }
 
 /// Whether `file` is part of the C library, whose inner functions have no names.
@@ -89,6 +99,7 @@ mod tests {
             ("fe25519_mul.12", "fe25519_mul"),
             ("sort.llvm.991.cold", "sort"),
             ("wg_main7", "main"),
+            ("_ZN9criterion6timing6repeat17h0123456789abcdefE", "the bench, and what is inlined in it"),
             ("sha256", "sha256"),
         ] {
             assert_eq!(super::readable(symbol), name);

@@ -15,6 +15,8 @@ const ASSEMBLYSCRIPT: &str = "__new";
 const ASSEMBLYSCRIPT_PIN: &str = "__pin";
 /// The class of an `ArrayBuffer` in AssemblyScript.
 const ARRAY_BUFFER: u64 = 1;
+/// Among the arguments that a user gives an allocator, this stands for the file's length.
+const LENGTH: &str = "length";
 /// Bytes need no alignment.
 pub(super) const ALIGNMENT: u64 = 1;
 
@@ -45,8 +47,9 @@ impl Allocator {
         let call = named.cloned().or_else(|| known.find(|name| module.export(name).is_some()).map(Call::bare));
         let call = call.with_context(|| {
             format!(
-                "a file needs it, to name the export that makes room, since the module exports none of malloc, \
-                 {WASM_BINDGEN}, {CANONICAL_ABI} and {ASSEMBLYSCRIPT}"
+                "a file needs an export that makes room for it, and the module has none of malloc, {WASM_BINDGEN}, \
+                 {CANONICAL_ABI} and {ASSEMBLYSCRIPT}. Name its own. If its JavaScript glue places the bytes, measure \
+                 the package with --js"
             )
         })?;
         let parameters = module.export(&call.export).map_or(0, |signature| signature.params().len());
@@ -54,10 +57,14 @@ impl Allocator {
         Ok(Self { call, parameters, pin })
     }
 
-    /// The call that makes room for `length` bytes. The length goes before any arguments that the user gave.
+    /// The call that makes room for `length` bytes. The length goes where the user's arguments say, or else before them.
     pub fn call_for(&self, length: u64) -> Call {
         let given = &self.call.arguments;
+        let is_length = |argument: &Argument| matches!(argument, Argument::Word(word) if word == LENGTH);
         let arguments = match (&*self.call.export, given.is_empty()) {
+            _ if given.iter().any(is_length) => {
+                given.iter().map(|it| if is_length(it) { number(length) } else { it.clone() }).collect()
+            }
             // It resizes no block of no bytes.
             (CANONICAL_ABI, true) => [0, 0, ALIGNMENT, length].map(number).into(),
             (ASSEMBLYSCRIPT, true) => [length, ARRAY_BUFFER].map(number).into(),

@@ -189,7 +189,8 @@ impl<'a> Binder<'a> {
     /// Returns the index of the new input.
     fn add_input(&mut self, path: &Path) -> Result<usize> {
         let (allocator, file, index) = (self.allocator()?, self.files[path].clone(), self.inputs.len());
-        let alloc = self.bind(&allocator.call_for(file.length), &[]).context("--alloc")?;
+        let alloc = self.bind(&allocator.call_for(file.length), &[]);
+        let alloc = alloc.context("--alloc, which takes NAME, or all arguments as in 'NAME(0, length)'")?;
         let fits =
             is_integer(alloc.signature.params()[0]) && matches!(alloc.signature.results(), [ty] if is_integer(*ty));
         ensure!(

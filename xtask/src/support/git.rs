@@ -54,10 +54,14 @@ impl Repository {
         let id =
             git(&self.root, None, &["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]);
         let id = id.ok().with_context(|| {
-            format!(
-                "the repository at {} has no revision `{revision}`. A shallow clone, as in CI, may have to fetch it first",
-                self.root.display()
-            )
+            let ask = |question: &[&str]| git(&self.root, None, question).unwrap_or_default();
+            let hint = match ask(&["rev-parse", "--is-shallow-repository"]).trim() {
+                "true" => "It is a shallow clone, so fetch that first".to_owned(),
+                _ => {
+                    format!("The number of commits up to its HEAD is {}", ask(&["rev-list", "--count", "HEAD"]).trim())
+                }
+            };
+            format!("the repository at {} has no revision `{revision}`. {hint}", self.root.display())
         })?;
         self.log(&["--max-count=1", id.trim()])?.pop().context("a commit has itself in its log")
     }

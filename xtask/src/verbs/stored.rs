@@ -11,10 +11,10 @@ use super::Common;
 use crate::catalog::Catalog;
 use crate::catalog::suite::SuiteDefinition;
 use crate::pipeline::RUNS;
-use crate::support::progress;
+use crate::support::{digest, progress};
 
-/// A file in the cache that holds the path of the run written last.
-const LATEST: &str = "latest-run";
+/// A folder in the cache. For each working folder, it has a file with the path of the run that was last written from there.
+const LATEST: &str = "latest-runs";
 
 /// The selection flags, as filters on a stored run.
 #[derive(clap::Args)]
@@ -102,13 +102,20 @@ fn analyse(run: &Run, selection: &Selection, format: Format) -> Result<Analysis>
     Ok(analysis)
 }
 
+fn note_of_latest(common: &Common) -> Result<PathBuf> {
+    let here = std::env::current_dir()?;
+    Ok(common.cache_dir()?.join(LATEST).join(digest::of_parts([here.as_os_str().as_encoded_bytes()])))
+}
+
+/// The newest run that was made from the working folder, or that lies in its folder of runs. Another project's is none.
 pub fn latest(common: &Common) -> Result<PathBuf> {
-    let noted = std::fs::read_to_string(common.cache_dir()?.join(LATEST)).map(PathBuf::from);
+    let noted = std::fs::read_to_string(note_of_latest(common)?).map(PathBuf::from);
     let here = std::fs::read_dir(RUNS).into_iter().flatten().flatten().map(|entry| entry.path());
     let dated = here
         .chain(noted)
         .filter_map(|folder| Some((folder.join(MANIFEST_FILE).metadata().ok()?.modified().ok()?, folder)));
-    let (_, folder) = dated.max().context("there is no run yet: make one with `bench`, or name a run folder")?;
+    let (_, folder) =
+        dated.max().context("there is no run yet in this folder: make one with `bench`, or name a run folder")?;
     progress::say(&format!("reading {}", folder.display()));
     Ok(folder)
 }
@@ -117,7 +124,7 @@ pub fn latest(common: &Common) -> Result<PathBuf> {
 pub fn make_latest(common: &Common, folder: &Path) -> Result<()> {
     // A cache that cannot be written to must not hide a finished run.
     xshell::Shell::new()?
-        .write_file(common.cache_dir()?.join(LATEST), folder.canonicalize()?.as_os_str().as_encoded_bytes())
+        .write_file(note_of_latest(common)?, folder.canonicalize()?.as_os_str().as_encoded_bytes())
         .ok();
     progress::say(&format!("the run is in {}", folder.display()));
     Ok(())

@@ -53,6 +53,16 @@ fn an_allocator_with_one_buffer_serves_two_tests_but_not_two_files_of_one_call()
 }
 
 #[test]
+fn an_allocator_can_take_the_length_in_any_place() {
+    let place = with_files();
+    let allocator = r#"(func (export "resize") (param i32 i32) (result i32)
+        (if (i32.or (local.get 0) (i32.ne (local.get 1) (i32.const 3))) (then (unreachable))) (i32.const 4096))"#;
+    place.write("m.wat", with_work(&format!("{FIRST} {allocator}")));
+    place.bench("--wasm m.wat --alloc resize --invoke 'first(@a, 97)'").exits(2).says("'NAME(0, length)'");
+    place.bench("--wasm m.wat --alloc 'resize(0, length)' --invoke 'first(@a, 97)' --strict").exits(0);
+}
+
+#[test]
 fn the_allocators_of_wasm_bindgen_and_of_the_canonical_abi_leave_freeing_to_the_callee() {
     let place = with_files();
     // Each traps unless it is asked for 3 bytes with an alignment of 1, in its own order.

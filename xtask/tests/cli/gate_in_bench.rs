@@ -83,5 +83,5 @@ fn two_modes_of_one_runtime_are_the_builds_if_there_is_one_module() {
     let place = Place::new();
     place.write("m.wat", working(20_000, 1));
     let modes = "--runtime wasmtime:cranelift --runtime wasmtime:pulley --wasm m.wat --invoke f";
-    place.run(&format!("bench {modes} --fail-over 20% --budget 600")).exits(1).says("(pulley) on own is slower");
+    place.run(&format!("bench {modes} --fail-over 20% --budget 600")).exits(1).says("(pulley) is slower");
 }

@@ -42,7 +42,7 @@ fn a_wrong_call_is_named() {
         ("--invoke 'add(1,2)' --invoke ' add(1,2)'", "two tests would be named add(1,2)"),
         ("--invoke 'add(1,2)' --setup begin", "--setup begin: the module exports no function begin"),
         ("--invoke 'take(@gone)'", "cannot open gone"),
-        ("--invoke 'take(@m.wat)'", "--alloc: a file needs it"),
+        ("--invoke 'take(@m.wat)'", "--alloc: a file needs an export"),
         ("--invoke 'take(@m.wat)' --alloc 'take(1)'", "must take a length and return a pointer"),
         ("--invoke 'add(@m.wat)' --alloc add", "takes no pointer and length"),
         ("--invoke 'add(1,2)' --wasm m.wat", "two modules would be named m"),

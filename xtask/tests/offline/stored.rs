@@ -18,6 +18,20 @@ fn import_gives_the_geometric_mean_and_a_finished_run() {
 }
 
 #[test]
+fn the_latest_run_is_one_of_this_folder_and_never_another_projects() {
+    let (place, other) = (Place::new(), Place::new());
+    for (place, name) in [(&place, "mine"), (&other, "theirs")] {
+        place.write("sheets/native.csv", "parse;100\n");
+        place.write(&format!("sheets/{name}.csv"), "parse;200\n");
+    }
+    let cache = format!("--cache-dir {}", place.path("cache").display());
+    place.run(&format!("import sheets --out run {cache}")).exits(0);
+    other.run(&format!("table {cache}")).exits(2).says("no run yet");
+    other.run(&format!("import sheets --out run {cache}")).exits(0);
+    place.run(&format!("table --format csv {cache}")).exits(0).row("runtime=mine");
+}
+
+#[test]
 fn an_undecided_gate_fails_and_with_require_verdict_so_does_one_that_did_not_see_everything() {
     let (place, study) = (Place::new(), in_repository("data/results/study"));
     let gate = |more: &str| place.run(&format!("compare {study} --variant lime1 {more}"));

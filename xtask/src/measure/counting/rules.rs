@@ -30,8 +30,8 @@ const FOR_STEADY: Enough =
     Enough { instructions: 20_000_000, least_calls: 2, calls: 1 << 14, time: Duration::from_secs(1) };
 const FOR_VARYING: Enough =
     Enough { instructions: 500_000_000, least_calls: 64, calls: 1 << 20, time: Duration::from_secs(20) };
-/// A collector's heap can grow for a long time before it levels off.
-const FOR_SEEMING_LEAK: Enough = Enough { instructions: 2_000_000_000, calls: 1 << 22, ..FOR_VARYING };
+/// A leak can take long to reach its limit, and a collector's heap can grow for a long time before it levels off.
+const FOR_GROWING: Enough = Enough { instructions: 2_000_000_000, calls: 1 << 22, ..FOR_VARYING };
 /// Calls that are too long to make 64 of end here, after at least this many. Fewer could show a trend by chance.
 const MOST_INSTRUCTIONS: u64 = 10_000_000_000;
 const LEAST_LONG_CALLS: u64 = 8;
@@ -53,8 +53,8 @@ const LEAST_WORK_INSTRUCTIONS: u64 = 1000;
 const EMPTY_BENCH_INSTRUCTIONS: f64 = 10.0;
 
 pub(super) fn has_seen_enough(history: &CallHistory, time: Duration) -> bool {
-    let enough = if seems_to_leak(history) {
-        FOR_SEEMING_LEAK
+    let enough = if still_grows(history) {
+        FOR_GROWING
     } else if is_steady(history) {
         FOR_STEADY
     } else {
@@ -83,10 +83,15 @@ fn leak_limit(first_bytes: u64) -> u64 {
     first_bytes.saturating_mul(2).saturating_add(LEAK_MARGIN_BYTES)
 }
 
-/// Whether the memory is over the limit, and still grew after the first third of the calls.
+/// Whether the memory grew after the first third of the calls.
+fn still_grows(history: &CallHistory) -> bool {
+    let ((_, last), third) = (memory_range(history), history.calls() / 3);
+    numbered(history).any(|(before, batch)| before >= third && batch.memory_bytes < last)
+}
+
 fn seems_to_leak(history: &CallHistory) -> bool {
-    let ((first, last), third) = (memory_range(history), history.calls() / 3);
-    last > leak_limit(first) && numbered(history).any(|(before, batch)| before >= third && batch.memory_bytes < last)
+    let (first, last) = memory_range(history);
+    last > leak_limit(first) && still_grows(history)
 }
 
 fn is_steady(history: &CallHistory) -> bool {
@@ -224,6 +229,18 @@ mod tests {
         let mut history = CallHistory::default();
         history.batches = (0..1024).map(call).map(batch).collect();
         refusal(&history, &SelectedTest::default()).map(|fault| fault.kind)
+    }
+
+    #[test]
+    fn counting_goes_on_while_the_memory_grows_though_it_is_under_the_limit() {
+        let is_enough = |bytes_a_call: u64| {
+            let batch =
+                |call| CountedBatch { calls: 1, instructions: 300_000, memory_bytes: (1 << 20) + call * bytes_a_call };
+            let mut history = CallHistory::default();
+            history.batches = (0..2048).map(batch).collect();
+            has_seen_enough(&history, Duration::ZERO)
+        };
+        assert_eq!([0, 5000].map(is_enough), [true, false]);
     }
 
     #[test]

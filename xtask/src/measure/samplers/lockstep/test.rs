@@ -94,7 +94,13 @@ impl KnownTest {
             return javascript::verify(&printed.out, right, variant);
         }
         if let Some(right) = &self.expected_out {
-            let what = if self.selected.is_export() { "result (if it may differ, pass --no-verify)" } else { "output" };
+            let what = match (self.selected.is_export(), self.selected.expected.is_some()) {
+                (true, _) => "result (if it may differ, pass --no-verify)",
+                (false, true) => "output",
+                (false, false) => {
+                    "output (it must equal native's, though pointers and `long` have 32 bits in WebAssembly)"
+                }
+            };
             expected::verify(what, &printed.out, right)?;
         }
         if let Some(right) = &self.expected_err {
