@@ -44,6 +44,15 @@ async function faultsInFarCorner(block) {
   ].map((fault) => `${block.id}: ${fault}`);
 }
 
+/** A table is laid out when it nears the screen, and fitted some frames later. A fault counts if it outlasts many looks. */
+async function lastingFaults(block) {
+  let faults = await block.evaluate(faultsInFarCorner);
+  for (let look = 0; look < 20 && faults.length > 0; look++) {
+    faults = await block.evaluate(faultsInFarCorner);
+  }
+  return faults;
+}
+
 for (const [name, launch] of Object.entries(browsers)) {
   describe(name, () => {
     let browser;
@@ -75,14 +84,14 @@ for (const [name, launch] of Object.entries(browsers)) {
         const blocks = await page.$$('.grid:not([hidden]):has(tbody tr:not([hidden]))');
         assert.ok(blocks.length > 1);
         for (const block of blocks) {
-          assert.deepEqual(await block.evaluate(faultsInFarCorner), [], to);
+          assert.deepEqual(await lastingFaults(block), [], to);
         }
       }
     });
 
     test('the focus never lies under the names, and a turned heading has an upright arrow', async () => {
       const page = await open(PART_OF_STUDY);
-      await (await page.$('#table-families')).evaluate(faultsInFarCorner);
+      await lastingFaults(await page.$('#table-families'));
       await page.focus('[data-id=families] th:last-child button');
       await page.keyboard.down('Shift');
       for (let step = 0; step < 7; step++) {
