@@ -26,6 +26,10 @@ use crate::support::process::{self, CommandLine, ProcessGroup};
 use crate::support::scrub;
 use crate::support::snapshot::Snapshot;
 
+/// A live guest with more processes than this is a browser, and is not checked for sleep at each tick. Reading the states of
+/// its hundred threads takes milliseconds on its own core, and could not be subtracted: the CPU time that it spends on
+/// messages hides that much withheld time.
+const MOST_OBSERVED_PROCESSES: usize = 3;
 const VERSION: &str = "1";
 /// Each line of the protocol starts with this. Any other line was printed by the runtime itself.
 const REPLY_PREFIX: &[u8] = b"@wg ";
@@ -290,7 +294,10 @@ impl Connection {
             let pipe = self.replies.get_ref().as_fd();
             if self.replies.buffer().is_empty() && !platform::readable(pipe, self.tick)? {
                 probe.read();
-                self.meter.tick(self.child.id(), || platform::readable(pipe, Duration::ZERO).is_ok_and(|ready| !ready));
+                if self.pids.len() <= MOST_OBSERVED_PROCESSES {
+                    self.meter
+                        .tick(self.child.id(), || platform::readable(pipe, Duration::ZERO).is_ok_and(|ready| !ready));
+                }
                 process::check_printed(self.stray_bytes + self.stderr.metadata()?.len())?;
                 continue;
             }
