@@ -98,7 +98,7 @@ impl Analysis {
         (slowdown < Ratio::ONE).then_some(fastest)
     }
 
-    /// Without a native build or a given `reference`, that is chosen among all selected cells.
+    /// In a run without a native build, times are divided by `reference`, or else by the fastest selected cell.
     fn with_reference(run: &Run, selection: &Selection, reference: Option<&Cell>) -> Result<Self> {
         let manifest = &run.manifest;
         let tests = selection.tests(&manifest.tests)?;

@@ -131,7 +131,10 @@ impl Comparison<'_> {
         notes.extend(sizes.map(|(_, words)| Note::Own(words.replacen("the", "The", 1) + ".")));
         notes.extend(self.warnings.iter().cloned().map(Note::Warning));
         let margin = 100.0 * self.options.margin;
-        notes.push(Note::Own(format!("`same` means that the whole 95% interval lies within ±{margin:.1}%. Otherwise a change is `unsure` if its interval includes zero.")));
+        notes.push(Note::Own(format!(
+            "`same` means that the whole 95% interval lies within ±{margin:.1}%. \
+             Otherwise a change is `unsure` if its interval includes zero."
+        )));
         let cells: Vec<&CellResult> = self.pairs.iter().flat_map(|pair| [pair.base, pair.head]).collect();
         [notes, CellResult::mark_notes(&cells)].concat()
     }

@@ -39,7 +39,7 @@ pub(crate) fn briefly(notes: &[Note]) -> Vec<String> {
             Note::Score(Score::TwoSpeeds(cells)) => {
                 let tests = distinct(cells.iter().flat_map(|(_, tests)| tests).map(|(test, _)| test));
                 lines.push(format!(
-                    "Where the code lies in memory gives {} two speeds, which are averaged.",
+                    "The placement of the code gives {} two speeds, which are averaged.",
                     count(tests.len(), "test")
                 ));
                 views.push("tests");

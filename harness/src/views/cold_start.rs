@@ -57,7 +57,7 @@ fn advice_among(analysis: &Analysis, cells: &[&CellResult]) -> Option<String> {
     Some(format!("For one call of {test}, take {for_one}. For a million, take {for_many}.{rest}{premise}"))
 }
 
-/// Says what the advice takes for granted, and which cell has the least time without that.
+/// Says that the advice assumes a running runtime, and which cell is quickest if a process must be started first.
 fn in_new_process(cells: &[&CellResult]) -> String {
     let total = |cell: &CellResult| {
         let figure = |measure| Some(cell.of_module.get(&measure)?.value);

@@ -30,6 +30,7 @@ use crate::support::snapshot::Snapshot;
 /// its hundred threads takes milliseconds on its own core, and could not be subtracted: the CPU time that it spends on
 /// messages hides that much withheld time.
 const MOST_OBSERVED_PROCESSES: usize = 3;
+
 const VERSION: &str = "1";
 /// Each line of the protocol starts with this. Any other line was printed by the runtime itself.
 const REPLY_PREFIX: &[u8] = b"@wg ";

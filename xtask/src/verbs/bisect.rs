@@ -23,8 +23,6 @@ const EFFORTS: [u32; 3] = [1, 2, 4];
 /// A difference under this fraction is not worth a search.
 const LEAST_CHANGE: f64 = 0.01;
 
-const FOR_COMMITS: &str = "To find one of your own commits, use `history --revs GOOD..BAD` with --cargo or --suite";
-
 #[derive(clap::Args)]
 pub struct Args {
     /// The runtime, as NAME or NAME:MODE
@@ -59,9 +57,10 @@ impl Broken {
 }
 
 pub fn run(common: &Common, Args { name, good, bad, out, settings }: Args) -> Result<Outcome> {
-    let name = name.with_context(|| format!("name the runtime whose releases to search. {FOR_COMMITS}"))?;
-    let is_release = |version: &str| version.contains(|it: char| it.is_ascii_digit()) && !version.contains(['~', '^']);
-    ensure!(is_release(&good) && is_release(&bad), "--good and --bad take releases of the runtime. {FOR_COMMITS}");
+    let name = name.context(
+        "name the runtime whose releases to search. To find one of your own commits, use `history --revs GOOD..BAD` \
+         with --cargo or --suite",
+    )?;
     let is_javascript = settings.own.js.is_some();
     ensure!((usize::from(is_javascript)..=1).contains(&settings.select.variant.len()), "bisect takes one --variant");
     ensure!(settings.sampling.shard.is_none(), "each step of bisect needs the one before, so it takes no --shard");
