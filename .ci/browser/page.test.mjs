@@ -115,11 +115,11 @@ for (const [name, launch] of Object.entries(browsers)) {
     test('headings sort by number, whatever the unit, and the keyboard is enough', async () => {
       const page = await open();
       const column = async (id, words) => (await rowsOf(page, id)).map((row) => row[words]).filter(Boolean);
-      await press(page, '[data-id=costs] th:nth-child(3) button');
-      const seconds = (await column('costs', 'compile')).map((words) => parseFloat(words) / (words.endsWith('ms') ? 1000 : 1));
+      await press(page, '[data-id=costs] th:nth-child(5) button');
+      const seconds = (await column('costs', 'start-up')).map((words) => parseFloat(words) / (words.endsWith('ms') ? 1000 : 1));
       assert.deepEqual(seconds, rising(seconds));
       await page.keyboard.press('Enter');
-      assert.equal(parseFloat((await column('costs', 'compile'))[0]), seconds.at(-1));
+      assert.equal(parseFloat((await column('costs', 'start-up'))[0]), seconds.at(-1));
 
       await press(page, '[data-id=tests1] th:nth-child(2) button');
       const heat = (await rowsOf(page, 'tests1')).map((row) => Number(Object.values(row)[1]));
@@ -169,7 +169,7 @@ for (const [name, launch] of Object.entries(browsers)) {
       });
       await press(page, '#table-costs .copy');
       const [names, row, ...rest] = (await page.evaluate('copied')).split('\n').map((line) => line.split('\t'));
-      assert.deepEqual([names[2], Number(row[2])], ['compile (ns)', records('table', '--view', 'costs', '--runtime', 'wavm', '--variant', 'baseline')[1].compile_nanos]);
+      assert.deepEqual([names[4], Number(row[4])], ['start-up (ns)', records('table', '--view', 'costs', '--runtime', 'wavm', '--variant', 'baseline')[1].startup_nanos]);
       assert.match(rest.join('\n'), /^\nCosts; only wavm, baseline\. .*native\.\nFrom wasmgauge's run of libsodium .* 93 tests/);
 
       await press(page, '#selection [value=svg]');

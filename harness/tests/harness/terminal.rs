@@ -26,14 +26,17 @@ fn every_view_fits_80_columns_and_loses_no_figure() {
 }
 
 #[test]
-fn the_table_comes_last_and_a_runtimes_error_stays_in_the_view_of_failures() {
+fn the_table_comes_last_and_the_refusal_of_a_feature_stays_in_the_view_of_failures() {
     let run = Run::open(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../data/results/study"))).unwrap();
     let text = |view| analyse(&run).table(view, false).render(Format::Text);
     let cells = text(View::Cells);
     assert!(cells.lines().last().unwrap().starts_with("native (control"), "{cells}");
     assert!(cells.contains("\nA slowdown of 2 means twice the time of native.\n") && cells.contains("--view failures"));
-    assert!(cells.matches("\nunsupported: ").count() <= 3 && !cells.contains("exit status"), "{cells}");
-    assert!(text(View::Failures).contains("exit status"));
+    let refusal = "unsupported opcode";
+    assert!(cells.matches("\nunsupported: ").count() <= 3 && !cells.contains(refusal), "{cells}");
+    assert!(text(View::Failures).contains(refusal));
+    // A module that should have worked is news, so its error is shown at once.
+    assert!(cells.contains("\nfailed: wamr 2.1.0") && cells.matches("exit status").count() == 1, "{cells}");
 }
 
 #[test]
