@@ -1,6 +1,7 @@
 //! Modes of the user's own, components, and the runtimes outside the presets.
 
-use crate::common::{Place, in_repository};
+use crate::browsers::browsers;
+use crate::common::{Place, flags, in_repository};
 
 const SORT: &str = "--suite mixed --variant lime1 --test sort --format csv";
 
@@ -52,6 +53,21 @@ fn deno_runs_a_suite_and_a_release_below_the_floor_says_why() {
     let ran = Place::new().run(&format!("bench --runtime deno --runtime wasmtime@21.0.0 {SORT} --rounds 1")).exits(0);
     ran.row("runtime=deno status=ok");
     ran.reason("runtime=wasmtime status=unsupported", "release 22 or later");
+}
+
+#[test]
+fn wide_arithmetic_is_switched_on_where_v8_has_it() {
+    let place = Place::new();
+    let product = "(i64.mul_wide_u (local.get 0) (local.get 0)) (local.set 0) (drop) (local.get 0)";
+    place.write("wide.wat", format!("(module (func (export \"high\") (param i64) (result i64) {product}))"));
+    let mut runtimes = vec!["deno"];
+    if browsers().contains(&"chromium") {
+        runtimes.extend(["chromium", "chromium:liftoff"]);
+    }
+    let selection = format!("{} --wasm wide.wat --invoke 'high(0x123456789a)'", flags("runtime", &runtimes));
+    let ran = place.run(&format!("bench {selection} --rounds 1 --format csv")).exits(0).says("returns 331");
+    let statuses: Vec<_> = ran.rows().into_iter().map(|row| row["status"].clone()).collect();
+    assert_eq!(statuses, vec!["ok"; runtimes.len()], "{}", ran.out);
 }
 
 #[test]
