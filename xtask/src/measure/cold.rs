@@ -32,8 +32,7 @@ use crate::support::process::RunOptions;
 /// The time that a cell's cold starts get in a round, and the most that it is spread over. There is always one.
 const TIME_PER_ROUND: Duration = Duration::from_secs(1);
 const MOST_TURNS: usize = 16;
-/// A disturbed start is repeated while the budget for waiting lasts. A cell's repeats in one round may take this long, and
-/// then none begins.
+/// A disturbed start is repeated while the budget for waiting lasts. A cell's repeats in one round may take this long.
 const TIME_FOR_REPEATS: Duration = Duration::from_secs(3);
 /// Before a start, the core must seem quiet for this many readings, at one a millisecond.
 const QUIET_READINGS: usize = 8;
@@ -60,6 +59,14 @@ struct Turns {
     all: Effort,
     quiet: Effort,
     time_of_repeats: Duration,
+}
+
+impl Turns {
+    /// Whether one more start of the usual length would end within [`TIME_FOR_REPEATS`]. A start that takes longer than
+    /// that is hardly ever quiet, and repeating it would spend the waiting that the tests need.
+    fn has_time_for_a_repeat(&self) -> bool {
+        self.time_of_repeats + self.all.time / self.all.count.max(1) as u32 <= TIME_FOR_REPEATS
+    }
 }
 
 /// Some starts, and how long they took.
@@ -106,7 +113,7 @@ pub(super) fn measure_round(
         rng.shuffle(&mut open);
         for (cell, mut turns) in std::mem::take(&mut open) {
             let is_repeat = turns.all.fills_a_round();
-            let may_repeat = turns.time_of_repeats < TIME_FOR_REPEATS && !monitor.budget_left().is_zero();
+            let may_repeat = turns.has_time_for_a_repeat() && !monitor.budget_left().is_zero();
             if is_repeat && (turns.quiet.fills_a_round() || !may_repeat) {
                 writer.cold_starts(round, turns.samples)?;
                 continue;
@@ -226,4 +233,28 @@ fn compile(recipe: &Recipe, folder: &Path, limits: Limits, probe: &mut ProbeLog)
         Ok((spans.into_iter().reduce(|sum, span| sum + span), launch, was_suspended))
     };
     until_unsuspended(once, |&(.., was_suspended)| was_suspended).map(|(span, launch, _)| (span, launch))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How often a start of `millis` is repeated in a round in which none is quiet.
+    fn repeats(millis: u64) -> usize {
+        let (mut turns, time) = (Turns::default(), Duration::from_millis(millis));
+        while !turns.all.fills_a_round() {
+            turns.all.add(time);
+        }
+        let planned = turns.all.count;
+        while turns.has_time_for_a_repeat() {
+            turns.all.add(time);
+            turns.time_of_repeats += time;
+        }
+        turns.all.count - planned
+    }
+
+    #[test]
+    fn no_repeat_begins_that_would_overrun_the_time_for_repeats() {
+        assert_eq!([100, 700, 2_000, 3_100, 30_000].map(repeats), [30, 4, 1, 0, 0]);
+    }
 }
