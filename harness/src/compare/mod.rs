@@ -155,7 +155,7 @@ impl<'a> Comparison<'a> {
         // A lost result is a finding in itself, even where nothing else is left to compare.
         if pairs.iter().all(|pair| pair.loss.is_none()) {
             let measured = pairs.iter().any(|pair| pair.tests_in_both > 0);
-            ensure!(measured, "nothing to compare: no cell was measured on both sides");
+            ensure!(measured, "nothing to compare: no cell was measured on both sides{}", first_reason(&pairs));
             let mut changes = pairs.iter().filter_map(|pair| pair.change).peekable();
             ensure!(
                 options.fail_over.is_none() || changes.peek().is_none() || changes.any(|it| it.interval.is_some()),
@@ -194,4 +194,11 @@ impl<'a> Comparison<'a> {
     pub fn is_complete(&self) -> bool {
         self.unselected_cells.is_empty() && self.unselected_tests.is_empty()
     }
+}
+
+/// Why the first of these cells that has a reason was not measured, as a sentence to append.
+fn first_reason(pairs: &[Pair]) -> String {
+    let explain =
+        |cell: &CellResult| Some(format!(". {} is `{}`: {}", cell.label(), cell.status, cell.reason.as_ref()?));
+    pairs.iter().flat_map(|pair| [pair.base, pair.head]).find_map(explain).unwrap_or_default()
 }

@@ -85,3 +85,13 @@ fn two_modes_of_one_runtime_are_the_builds_if_there_is_one_module() {
     let modes = "--runtime wasmtime:cranelift --runtime wasmtime:pulley --wasm m.wat --invoke f";
     place.run(&format!("bench {modes} --fail-over 20% --budget 600")).exits(1).says("(pulley) is slower");
 }
+
+#[test]
+fn a_gate_in_which_neither_side_runs_says_why() {
+    let place = Place::new();
+    place.write("m.wat", working(1, 1));
+    place.write("not-executable", "");
+    let builds = "--runtime wasmtime@base=./not-executable --runtime wasmtime@head=./not-executable";
+    let ran = place.run(&format!("bench {builds} --wasm m.wat --invoke f --fail-over 5%"));
+    ran.exits(1).says("nothing to compare").says("Permission denied");
+}
