@@ -24,8 +24,11 @@ fn a_unit_is_understood_or_else_the_same_in_every_build() {
         place.write("new.wat", printing(new));
         place.bench("--wasm old.wat --wasm new.wat --reported-time '= ([0-9]+)'").exits(0)
     };
-    both("took = 500 [ms]", "took = 2 [s]").row("variant=new slowdown=4.0000");
-    both("took (ms) = 500", "took (s) = 2").row("variant=new slowdown=4.0000");
+    // A slowdown is corrected for the CPU's frequency, which these figures do not follow. So only the times are exact.
+    for ran in [both("took = 500 [ms]", "took = 2 [s]"), both("took (ms) = 500", "took (s) = 2")] {
+        ran.row("variant=old nanos=500000000 slowdown=1.0000");
+        ran.row("variant=new nanos=2000000000");
+    }
     both("ticks = 500", "tocks = 2").reason("variant=new status=failed", "its unit may differ");
 }
 
