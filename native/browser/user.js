@@ -41,5 +41,8 @@ user_pref("browser.shell.checkDefaultBrowser", false);
 user_pref("browser.startup.homepage_override.mstone", "ignore");
 user_pref("dom.ipc.processPrelaunch.enabled", false);
 
+// Its own animations, which take nearly a third of the core for seconds after it has started.
+user_pref("ui.prefersReducedMotion", 1);
+
 // A long batch of a JavaScript benchmark runs on the page's own thread, and must not be taken for a hung script.
 user_pref("dom.max_script_run_time", 0);

@@ -85,11 +85,11 @@ fn start_browser(words: &[String], address: &str, end: Sender<Ending>) -> Result
 impl Relay {
     fn answer(&self, path: &str, body: Vec<u8>) -> Result<Option<Vec<u8>>> {
         Ok(match path {
-            "module" => {
-                Some(rest_if_cold().and_then(|()| std::fs::read(&self.guest[0]).context("cannot read the module"))?)
-            }
+            "module" => Some(
+                let_browser_rest().and_then(|()| std::fs::read(&self.guest[0]).context("cannot read the module"))?,
+            ),
             "job" => Some(std::fs::read(&self.guest[0]).context("cannot read the job")?),
-            "rest" => rest_if_cold().map(|()| Some(Vec::new()))?,
+            "rest" => let_browser_rest().map(|()| Some(Vec::new()))?,
             "words" => Some(serde_json::to_vec(&self.guest)?),
             "out" => pass_on(&body, std::io::stdout()).map(|()| Some(Vec::new()))?,
             "err" => pass_on(&body, std::io::stderr()).map(|()| Some(Vec::new()))?,
@@ -118,21 +118,20 @@ impl Relay {
     }
 }
 
-/// In a cold start, returns when the browser has come to rest, and wasmgauge knows that.
-fn rest_if_cold() -> Result<()> {
-    if std::env::var_os(COLD_START).is_some() {
-        wait_until_browser_rests();
-        // Only a live guest's output is a pipe, and only there is such a line no output of the guest.
-        if File::from(std::io::stdout().as_fd().try_clone_to_owned()?).metadata()?.file_type().is_fifo() {
-            pass_on(b"\n@wg settled\n", std::io::stdout())?;
-            std::thread::sleep(TIME_TO_NOTICE);
-        }
+/// Returns when the browser has come to rest. In a cold start, wasmgauge then knows that, and begins to time.
+fn let_browser_rest() -> Result<()> {
+    wait_until_browser_rests();
+    // Only a live guest's output is a pipe, and only there is such a line no output of the guest.
+    let is_live = File::from(std::io::stdout().as_fd().try_clone_to_owned()?).metadata()?.file_type().is_fifo();
+    if is_live && std::env::var_os(COLD_START).is_some() {
+        pass_on(b"\n@wg settled\n", std::io::stdout())?;
+        std::thread::sleep(TIME_TO_NOTICE);
     }
     Ok(())
 }
 
-/// A browser goes on starting for a second or two after its page runs. It has the guest's core for that, so a cold start
-/// would take over twice as long, and be mostly the browser's.
+/// A browser goes on starting for a second or two after its page runs. It has the guest's core for that, and its time counts
+/// as the guest's. So whatever was timed meanwhile would take over twice as long.
 fn wait_until_browser_rests() {
     const WINDOW: Duration = Duration::from_millis(200);
     const MOST_WINDOWS: u32 = 50;
