@@ -35,6 +35,10 @@ const PARTS_WORTH_A_LOOK: u32 = 10;
 pub struct OwnTimeMeter {
     /// The CPU time of each of its processes as last read. A process that has ended keeps its entry.
     cpu_by_process: BTreeMap<u32, Duration>,
+    /// The same at the start of the span.
+    cpu_at_start: BTreeMap<u32, Duration>,
+    /// Whether the guest's work is all in one process, the busiest of each span. What the others use is then withheld from it.
+    pub works_in_one_process: bool,
     start: Moment,
     last_tick: Moment,
     /// Whether all threads were asleep at the last tick.
@@ -66,6 +70,8 @@ impl OwnTimeMeter {
         let start = Moment { at: Instant::now(), cpu: Duration::ZERO };
         Self {
             cpu_by_process: BTreeMap::new(),
+            cpu_at_start: BTreeMap::new(),
+            works_in_one_process: false,
             start,
             last_tick: start,
             was_asleep: false,
@@ -94,6 +100,7 @@ impl OwnTimeMeter {
     /// Begins that span.
     pub fn begin(&mut self) {
         self.start = self.now();
+        self.cpu_at_start.clone_from(&self.cpu_by_process);
         (self.last_tick, self.was_asleep, self.cost_of_tick) = (self.start, false, Duration::ZERO);
         (self.waited_by_observation, self.waited_by_scheduler) = (Duration::ZERO, Duration::ZERO);
     }
@@ -123,7 +130,10 @@ impl OwnTimeMeter {
 
     /// Ends the span of a guest that lives on.
     pub fn end(&mut self, elapsed: Duration) -> Span {
-        let now = self.now();
+        let mut now = self.now();
+        if self.works_in_one_process {
+            now.cpu = self.start.cpu + self.cpu_of_busiest_process();
+        }
         let off_core = elapsed.saturating_sub(now.cpu - self.start.cpu);
         self.may_wait = off_core > elapsed / NEGLIGIBLE_PARTS;
         if self.may_wait {
@@ -171,6 +181,12 @@ impl OwnTimeMeter {
             self.include(&platform::family(root));
         }
         platform::are_asleep(&self.pids())
+    }
+
+    /// The most CPU time that one process has used since the start.
+    fn cpu_of_busiest_process(&self) -> Duration {
+        let used = |(pid, now): (&u32, &Duration)| *now - self.cpu_at_start.get(pid).copied().unwrap_or_default();
+        self.cpu_by_process.iter().map(used).max().unwrap_or_default()
     }
 
     fn pids(&self) -> Vec<u32> {

@@ -18,7 +18,7 @@ use super::own_time::OwnTimeMeter;
 use super::probe::ProbeLog;
 use crate::build::sources::MAX_OUTPUT_BYTES;
 use crate::platform;
-use crate::precompile::Launch;
+use crate::precompile::{Launch, SITE};
 use crate::support::deadline::{Deadline, until_unsuspended};
 use crate::support::fault::Fault;
 use crate::support::output_tail::{self, KEPT_BYTES};
@@ -159,6 +159,9 @@ impl Connection {
         guest.startup = guest.meter.end(elapsed);
         // Waiting while it started says nothing of its tests.
         guest.meter.has_waited = false;
+        // Now and then a browser has chores of a tenth of a second in its other processes. A module needs nothing of those,
+        // whereas JavaScript may call on them.
+        guest.meter.works_in_one_process = guest.is_browser() && !guest.command.env.contains_key(SITE);
         Ok(guest)
     }
 
@@ -295,7 +298,7 @@ impl Connection {
             let pipe = self.replies.get_ref().as_fd();
             if self.replies.buffer().is_empty() && !platform::readable(pipe, self.tick)? {
                 probe.read();
-                if self.pids.len() <= MOST_OBSERVED_PROCESSES {
+                if !self.is_browser() {
                     self.meter
                         .tick(self.child.id(), || platform::readable(pipe, Duration::ZERO).is_ok_and(|ready| !ready));
                 }
@@ -320,6 +323,10 @@ impl Connection {
                 self.keep_for_messages(&std::mem::take(&mut line));
             }
         }
+    }
+
+    fn is_browser(&self) -> bool {
+        self.pids.len() > MOST_OBSERVED_PROCESSES
     }
 
     /// How the process ended, which it gets two seconds to do after closing its output.
