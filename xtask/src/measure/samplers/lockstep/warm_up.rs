@@ -75,9 +75,10 @@ impl<'a> WarmUpPlan<'a> {
 
     /// Runs the first iteration, and checks its output. Returns it, and whether it is as good as a warm one.
     ///
-    /// That can only be so in a long test, and only if its one-time costs are under 0.5% of it.
+    /// That can only be so in a long test, and only if its one-time costs are under 0.5% of it. It is never so in a JIT,
+    /// which can compile a small hot function in less time than its threads need for their chores.
     fn check_output(&self, guest: &mut Connection, probe: &mut ProbeLog) -> Result<(Batch, bool)> {
-        let peak_before = guest.peak_bytes().filter(|_| self.keeps_last_iteration);
+        let peak_before = guest.peak_bytes().filter(|_| self.keeps_last_iteration && !self.jit);
         let (batch, printed) = self.test.check(guest, probe)?;
         self.test.verify(&printed)?;
         let Some(new_bytes) = peak_before.and_then(|before| Some(guest.peak_bytes()?.saturating_sub(before))) else {
