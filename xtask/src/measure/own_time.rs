@@ -222,3 +222,29 @@ pub fn timed_part(name: &str, err: &str, process: Span) -> Result<Option<Span>> 
     let share = if elapsed > TICK { elapsed.div_duration_f64(process.elapsed) } else { 0.0 };
     Ok(Some(Span { elapsed, withheld: process.withheld.map(|withheld| withheld.mul_f64(share)) }))
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+    use crate::support::process::ProcessGroup;
+
+    #[test]
+    fn what_another_process_of_a_browser_uses_is_withheld_from_a_module() {
+        let start_busy = || ProcessGroup::start(Command::new("sh").args(["-c", "while :; do :; done"])).unwrap();
+        let processes = [start_busy(), start_busy()];
+        let (pids, core) = (processes.each_ref().map(|(_, child)| child.id()), platform::measuring_cores()[0]);
+        pids.into_iter().for_each(|pid| platform::move_process(pid, core));
+
+        let mut meter = OwnTimeMeter { works_in_one_process: true, ..OwnTimeMeter::before_start() };
+        meter.include(&pids);
+        meter.prepare(true);
+        let since = Instant::now();
+        meter.begin();
+        std::thread::sleep(Duration::from_millis(500));
+        // The two share one core, so each has had half of it at most.
+        let span = meter.end(since.elapsed());
+        assert!(span.net() < span.elapsed.mul_f64(0.75), "{span:?}");
+    }
+}

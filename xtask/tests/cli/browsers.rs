@@ -53,6 +53,27 @@ fn a_command_has_its_streams_and_its_status_but_no_folder() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_browser_gets_the_module_only_when_it_has_finished_starting() {
+    let place = Place::new();
+    let browser = r#"
+import http.client, sys, threading, time, urllib.parse
+page, busy_until = urllib.parse.urlsplit(sys.argv[1]), time.monotonic() + 1
+def go_on_starting():
+    while time.monotonic() < busy_until: pass
+def ask(what, body):
+    relay = http.client.HTTPConnection(page.netloc)
+    relay.request("POST", urllib.parse.urljoin(page.path, "../" + what), body)
+    return relay.getresponse().read()
+threading.Thread(target=go_on_starting).start()
+ask("exit", "0" if ask("module", "") == b"bytes" and time.monotonic() > busy_until else "7")
+"#;
+    place.write("browser.py", browser);
+    place.write("module.wasm", "bytes");
+    place.run("relay --browser python3 browser.py ';' -- module.wasm").exits(0);
+}
+
 #[test]
 fn no_process_and_no_profile_outlives_an_interrupt() {
     for browser in browsers() {

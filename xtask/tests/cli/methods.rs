@@ -1,6 +1,7 @@
 //! The other kinds of experiment, which go through the same loop as a suite.
 
 use crate::common::{Place, in_repository, number};
+use crate::small_modules::with_work;
 
 #[test]
 fn a_suites_own_benchmark_mode_is_taken_at_its_word() {
@@ -26,4 +27,14 @@ fn a_guest_that_is_written_from_the_protocol_is_measured_in_lockstep() {
 
     place.compile("later", "#include <stdio.h>\nint main(void) { puts(\"@wg ready 2\"); }");
     place.run("bench --wasm later.wasm --method lockstep --runtime wasmtime").exits(2).says("`ready 1`");
+}
+
+#[test]
+fn the_first_iteration_of_a_long_test_is_no_sample_in_a_jit_though_no_compiler_is_seen_at_work() {
+    let place = Place::new();
+    let definition = std::fs::read_to_string(in_repository("data/runtimes/wasmtime.toml")).unwrap();
+    place.write("jit.toml", definition.replacen("name = \"cranelift\"", "name = \"cranelift\"\njit = true", 1));
+    place.write("m.wat", with_work(r#"(func (export "f") (call $work (i32.const 200000000)))"#));
+    place.bench("--definition jit.toml --wasm m.wat --invoke f --layouts 1").exits(0);
+    assert!(number(&place.view("warmup").row("runtime=wasmtime"), "longest_nanos") > 0.0);
 }
