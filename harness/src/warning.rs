@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use glob::Pattern;
 use serde::{Deserialize, Serialize};
 
 use crate::conditions::Difference;
 use crate::quantity::Ratio;
-use crate::words::{count, list, thousands};
+use crate::words::{count, list, shell_word, thousands};
 
 /// A reason to distrust figures. A manifest stores those that only measuring, merging or importing can find; the others
 /// follow from the samples. The words fit after `Warning: `, and say what to do where anything can be done.
@@ -217,8 +218,9 @@ impl fmt::Display for Warning {
             ),
             Self::BeatsNative { test, slowdowns } => write!(
                 f,
-                "{test} runs faster than native in {}: `explain --test {test} --runtime NAME` shows whether both builds do the same work",
-                list(slowdowns.iter().map(|(cell, slowdown)| format!("{cell} ({:.2})", slowdown.0)))
+                "{test} runs faster than native in {}: `explain --test {} --runtime NAME` shows whether both builds do the same work",
+                list(slowdowns.iter().map(|(cell, slowdown)| format!("{cell} ({:.2})", slowdown.0))),
+                shell_word(&Pattern::escape(test))
             ),
             Self::NeverSettled { releases, tests } => write!(
                 f,

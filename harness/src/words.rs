@@ -42,6 +42,11 @@ pub fn shortened(text: &str, most: usize) -> String {
     format!("{} … {}", String::from_iter(start), String::from_iter(end))
 }
 
+/// `text` as one word of a command that the reader may paste into a shell. No command can hold a zero byte.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into_owned()
+}
+
 /// Groups `items` by `key`, keeping the order in which keys first appear.
 pub fn group_by<Item, Key: Clone + Eq + std::hash::Hash>(
     items: impl IntoIterator<Item = Item>,

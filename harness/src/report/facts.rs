@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::analysis::Analysis;
 use crate::run::Method;
-use crate::words::{distinct, group_by};
+use crate::words::{distinct, group_by, shell_word};
 
 #[derive(Serialize)]
 pub(super) struct Facts {
@@ -31,7 +31,7 @@ impl Facts {
             ("Toolchain", tools.join(", ")),
             ("wasmgauge", manifest.wasmgauge.clone()),
         ];
-        let words = manifest.arguments.iter().map(|word| shlex::try_quote(word).unwrap_or_default().into_owned());
+        let words = manifest.arguments.iter().map(|word| shell_word(word));
         let repeat = ["wasmgauge bench".to_owned()].into_iter().chain(words).collect::<Vec<_>>().join(" ");
 
         let cells = analysis.runtime_cells().filter(|it| !it.cell.commands.is_empty());

@@ -66,6 +66,12 @@ fn a_control_that_is_off_and_a_test_that_beats_native_are_warned_of() {
 }
 
 #[test]
+fn the_command_in_a_warning_can_be_pasted_and_selects_the_test() {
+    let warning = wasmgauge_harness::Warning::BeatsNative { test: "sum(a[0], $x)".into(), slowdowns: vec![] };
+    assert!(warning.to_string().contains("`explain --test 'sum(a[[]0[]], $x)' --runtime NAME`"), "{warning}");
+}
+
+#[test]
 fn without_the_probe_only_cells_of_one_runtime_that_took_turns_have_no_allowance() {
     let mut run = Simulation { noise: 0.0, ..Simulation::of(&[("a 1 v", 2.0), ("a 2 v", 2.4), ("b 1 v", 3.0)]) }.run(1);
     run.manifest.cells[2].mode = "other".into();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use wasmgauge_harness::conditions::{Condition, differences};
 use wasmgauge_harness::run::{MANIFEST_FILE, Manifest, Run, Writer};
+use wasmgauge_harness::words::shell_word;
 
 use crate::measure::sample_writer::SampleWriter;
 use crate::support::fault::CannotMeasure;
@@ -27,7 +28,8 @@ impl Destination {
         let shown = folder.display();
         ensure!(
             !Manifest::read(folder)?.finished,
-            "{shown} holds a finished run: see it with `table {shown}`, or measure into another folder"
+            "{shown} holds a finished run: see it with `table {}`, or measure into another folder",
+            shell_word(&shown.to_string())
         );
         Writer::check_resumable(folder)
     }

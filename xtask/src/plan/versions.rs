@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use wasmgauge_harness::run;
+use wasmgauge_harness::words::shell_word;
 
 use super::paths;
 use super::settings::{Select, Settings};
@@ -150,7 +151,11 @@ fn named(repository: &Repository, revisions: &[String]) -> Result<Vec<(String, O
     let implied = matches!(revisions[..], [only] if only != HERE).then_some(HERE);
     let mut all: Vec<(String, Option<Commit>)> = Vec::new();
     for revision in revisions.into_iter().chain(implied) {
-        ensure!(!revision.contains(".."), "--rev takes one revision: for a range, use `history --revs {revision}`");
+        ensure!(
+            !revision.contains(".."),
+            "--rev takes one revision: for a range, use `history --revs {}`",
+            shell_word(revision)
+        );
         let label = if revision == HERE { WORKING_TREE.to_owned() } else { revision.replace('/', "-") };
         ensure!(all.iter().all(|(other, _)| !other.eq_ignore_ascii_case(&label)), "--rev {revision} is given twice");
         all.push((label, (revision != HERE).then(|| repository.commit(revision)).transpose()?));

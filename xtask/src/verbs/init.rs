@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use wasmgauge_harness::words::shell_word;
 
 use super::{Outcome, print};
 use crate::support::assets;
@@ -38,7 +39,7 @@ pub fn run(Args { dir, example }: &Args) -> Result<Outcome> {
         true => ("--js", format!("{folder}/{BENCHMARK}")),
         false => ("--suite", folder.clone()),
     };
-    let (folder, workload) = (shlex::try_quote(&folder)?, shlex::try_quote(&workload)?);
+    let (folder, workload) = (shell_word(&folder), shell_word(&workload));
     print(&format!("Wrote {} into {folder}.\nMeasure it with: bench {flag} {workload}\n", names.join(", ")))
         .map(|()| Outcome::Done)
 }
