@@ -106,7 +106,7 @@ impl CellResult {
         let has_failed_cold = manifest.warnings.iter().any(is_its_failure);
         let mut of_module = measures::of_module(module_samples, &measured.idle_values, &manifest.parameters);
         of_module.retain(|measure, _| !(has_failed_cold && measure.is_of_cold_start()));
-        let trimmed_share = manifest.plan.layouts.map_or(0.0, |_| manifest.parameters.layout.trimmed_share);
+        let trimmed_share = manifest.trimmed_share().unwrap_or(0.0);
 
         Self {
             cell: cell.clone(),

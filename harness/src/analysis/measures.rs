@@ -193,7 +193,7 @@ impl TestResult {
             let Log(log) = cost.log;
             RoundLog { log: measure.cost(Amount(log.exp())).ln(), ..*cost }
         };
-        let (value, rounds) = (measure.cost(values.median_cost?), values.times.iter().map(as_amount).collect());
+        let (value, rounds) = (measure.cost(values.cost?), values.times.iter().map(as_amount).collect());
         Some(MeasureResult { rounds, ..MeasureResult::plain(measure, value) })
     }
 }

@@ -10,7 +10,7 @@ use crate::measure::Measure;
 use crate::probe::{IdleValue, QuietCount};
 use crate::quantity::{Amount, Log, Ratio};
 use crate::run::{Block, Cell, FailureKind, FailureScope, Manifest, Method, Parameters, Role, Run, Test};
-use crate::stats::{LogMean, RoundLog, median};
+use crate::stats::{Averaging, LogMean, RoundLog, median};
 use crate::words::{distinct, group_by};
 
 /// What the samples of one cell show, test by test.
@@ -64,7 +64,7 @@ impl<'a> MeasuredCells<'a> {
         this.note_counts(run, &test_indices);
         for (test, blocks) in blocks.iter().enumerate() {
             this.note_warm_ups(test, blocks);
-            this.find_times(test, blocks);
+            this.find_times(test, blocks, manifest.trimmed_share());
         }
         for cell in &mut this.cells {
             cell.tests.iter_mut().for_each(TestResult::fail_if_no_round_is_left);
@@ -158,7 +158,7 @@ impl<'a> MeasuredCells<'a> {
     }
 
     /// Finds each cell's times of one test, from all samples.
-    fn find_times(&mut self, test: usize, blocks: &[TimedBlock]) {
+    fn find_times(&mut self, test: usize, blocks: &[TimedBlock], trimmed_share: Option<f64>) {
         let mut by_cell = vec![Observations::default(); self.cells.len()];
         for TimedBlock { block, samples } in blocks {
             for sample in samples {
@@ -175,7 +175,7 @@ impl<'a> MeasuredCells<'a> {
             let Some(result) = result else { continue };
             // Every test starts out as shared. `CellResult` makes it quiet if its whole cell is.
             result.core = (!observed.times_in_yardsticks.is_empty()).then_some(CoreState::Shared);
-            result.all = observed.round_values();
+            result.all = observed.round_values(trimmed_share);
         }
     }
 
@@ -188,16 +188,16 @@ impl<'a> MeasuredCells<'a> {
     fn choose_reference(&self, selected: &[&Cell]) -> Option<usize> {
         let native = self.cells.iter().position(|it| it.cell.role == Role::Native && it.cell.problem.is_none());
         let rank = |&index: &usize| {
-            let costs = self.cells[index].tests.iter().filter_map(|test| test.all.median_cost);
+            let costs = self.cells[index].tests.iter().filter_map(|test| test.all.cost);
             (std::cmp::Reverse(costs.clone().count()), Log(costs.map(|cost| cost.ln().0).sum()))
         };
-        let has_a_time = |&index: &usize| self.cells[index].tests.iter().any(|test| test.all.median_cost.is_some());
+        let has_a_time = |&index: &usize| self.cells[index].tests.iter().any(|test| test.all.cost.is_some());
         native.or_else(|| selected.iter().map(|cell| self.index_of(cell)).filter(has_a_time).min_by_key(rank))
     }
 
     /// The first cell of the same release that has any time.
     fn choose_baseline(&self, of: &Cell) -> Option<usize> {
-        let has_a_time = |it: &MeasuredCell| it.tests.iter().any(|test| test.all.median_cost.is_some());
+        let has_a_time = |it: &MeasuredCell| it.tests.iter().any(|test| test.all.cost.is_some());
         self.cells.iter().position(|it| it.cell.has_release_of(of) && has_a_time(it))
     }
 
@@ -208,8 +208,9 @@ impl<'a> MeasuredCells<'a> {
         blocks: &[TimedBlock],
         reference: usize,
         idle_values: &HashMap<u32, Vec<IdleValue>>,
-        Manifest { plan, parameters, .. }: &Manifest,
+        manifest: &Manifest,
     ) {
+        let Manifest { plan, parameters, .. } = manifest;
         if self.cells[reference].tests[test].failure.is_some() {
             return;
         }
@@ -228,7 +229,9 @@ impl<'a> MeasuredCells<'a> {
             // In a gate, half of the rounds must be quiet. Otherwise those that it adds beside a neighbour would be left
             // out, and bring it no nearer to a verdict.
             let least_rounds = if plan.looks.is_empty() { 0 } else { result.all.ratios.len() / 2 };
-            result.set_quiet(Some(quiet.round_values()).filter(|values| values.ratios.len() >= least_rounds));
+            result.set_quiet(
+                Some(quiet.round_values(manifest.trimmed_share())).filter(|values| values.ratios.len() >= least_rounds),
+            );
         }
     }
 
@@ -306,13 +309,21 @@ impl Observations {
         self.times_in_yardsticks.extend(sample.log_in_yardsticks().map(|log| (round, log)));
     }
 
-    fn round_values(&self) -> RoundValues {
+    /// `trimmed_share` is given for a run with layouts. There a test can have two speeds, between which a median would flip.
+    fn round_values(&self, trimmed_share: Option<f64>) -> RoundValues {
+        let times = median_by_round(&self.costs, Amount::ln);
+        let cost = match trimmed_share {
+            Some(trimmed_share) => {
+                Averaging { trimmed_share, ..Averaging::default() }.mean([&times[..]]).map(|it| it.estimate().value)
+            }
+            None => median(self.costs.iter().map(|&(_, cost)| cost)),
+        };
         RoundValues {
             ratios: median_by_round(&self.ratios, |log| log),
             prior: None,
-            times: median_by_round(&self.costs, Amount::ln),
+            times,
             times_in_yardsticks: median_by_round(&self.times_in_yardsticks, |log| log),
-            median_cost: median(self.costs.iter().map(|&(_, cost)| cost)),
+            cost,
         }
     }
 }

@@ -20,8 +20,9 @@ pub(crate) struct RoundValues {
     pub times: Vec<RoundLog>,
     /// The same times divided by the yardstick. Empty if the probe was not read.
     pub times_in_yardsticks: Vec<RoundLog>,
-    /// The median time of an iteration over the samples of all rounds. For a rate it is the inverse.
-    pub median_cost: Option<Amount>,
+    /// The time of an iteration: with layouts the trimmed mean of `times`, and otherwise the median of all samples. For a
+    /// rate it is the inverse.
+    pub cost: Option<Amount>,
 }
 
 impl RoundValues {
@@ -103,7 +104,7 @@ impl TestResult {
 
     /// A lost round is a failure of the test if no other round gave a time.
     pub(super) fn fail_if_no_round_is_left(&mut self) {
-        if let Some(Failure { kind, message, .. }) = self.lost_round.take_if(|_| self.all.median_cost.is_none()) {
+        if let Some(Failure { kind, message, .. }) = self.lost_round.take_if(|_| self.all.cost.is_none()) {
             self.failure.get_or_insert((kind, message));
         }
     }

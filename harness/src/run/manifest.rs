@@ -223,6 +223,11 @@ pub struct Test {
 }
 
 impl Manifest {
+    /// The share of a test's rounds that its figures leave out at each end. Only a run with layouts has one.
+    pub(crate) fn trimmed_share(&self) -> Option<f64> {
+        self.plan.layouts.map(|_| self.parameters.layout.trimmed_share)
+    }
+
     /// The cell with this id.
     pub fn cell(&self, id: &str) -> Option<&Cell> {
         self.cells.iter().find(|cell| cell.id == id)

@@ -106,10 +106,10 @@ impl TestResult {
 }
 
 impl Analysis {
-    /// A test's median time, or the figure or the rate that stands for it in this run.
+    /// A test's time, or the figure or the rate that stands for it in this run.
     pub(super) fn time(&self, result: &TestResult) -> Option<Value> {
         let measure = self.manifest.timing.measure;
-        Some(Value::of(measure, measure.cost(result.values().median_cost?)))
+        Some(Value::of(measure, measure.cost(result.values().cost?)))
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) fn size_in_words(test: &Test) -> String {
 
 /// How many bytes, or other units, a test gets through in a second.
 pub(super) fn per_second(analysis: &Analysis, cell: &CellResult, test: usize) -> Option<f64> {
-    let time = cell.tests[test].values().median_cost.filter(|_| analysis.manifest.timing.measure == Measure::Time)?;
+    let time = cell.tests[test].values().cost.filter(|_| analysis.manifest.timing.measure == Measure::Time)?;
     Some(1e9 * analysis.tests[test].size? as f64 / time.0)
 }
 

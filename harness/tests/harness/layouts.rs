@@ -77,6 +77,17 @@ fn a_test_with_two_speeds_is_a_finding_and_one_far_layout_is_none() {
 }
 
 #[test]
+fn the_time_of_a_test_with_two_speeds_lies_between_them_as_its_slowdown_does() {
+    for (slow_rounds, expected) in [(3, 2f64.powf(2.0 / 6.0)), (5, 2f64.powf(4.0 / 6.0))] {
+        let mut run = in_layouts([8, 8], 1);
+        slow_down(&mut run, "a 1 v", 2.0, |round, _| round <= slow_rounds);
+        let rows = columns(&run, View::Tests, &["runtime", "test", "nanos"]);
+        let time = |start: &str| rows.iter().find_map(|row| row.strip_prefix(start)?.parse::<f64>().ok()).unwrap();
+        assert!((time("a t0 ") / time("b t0 ") / expected - 1.0).abs() < 0.02, "{rows:?}");
+    }
+}
+
+#[test]
 fn a_change_is_the_ratio_of_the_tables_figures_also_where_a_test_is_quiet_in_one_cell_only() {
     let mut run = in_layouts([8, 8], 30);
     probe(&mut run);
