@@ -12,7 +12,8 @@ pub fn clock_step() -> u64 {
         let before = std::mem::replace(&mut last, now());
         last - before
     });
-    steps.filter(|&step| step > 0).take(STEPS_TO_SEE).min().unwrap_or(0)
+    // Given the number of steps, LLVM unrolls these nested loops, and takes half a minute over it.
+    steps.filter(|&step| step > 0).take(std::hint::black_box(STEPS_TO_SEE)).min().unwrap_or(0)
 }
 
 pub fn memory_bytes() -> Option<u64> {
