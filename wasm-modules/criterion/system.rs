@@ -12,7 +12,7 @@ pub fn clock_step() -> u64 {
         let before = std::mem::replace(&mut last, now());
         last - before
     });
-    // Given the number of steps, LLVM unrolls these nested loops, and takes half a minute over it.
+    // The number of steps is hidden from LLVM, which would otherwise take half a minute to optimize this natively.
     steps.filter(|&step| step > 0).take(std::hint::black_box(STEPS_TO_SEE)).min().unwrap_or(0)
 }
 

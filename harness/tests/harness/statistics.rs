@@ -1,5 +1,5 @@
 use wasmgauge_harness::run::{Parameters, Role};
-use wasmgauge_harness::{Estimate, Ratio, View};
+use wasmgauge_harness::{Estimate, Ratio, Selection, View, Warning};
 
 use crate::simulation::Simulation;
 use crate::{analyse, columns, samples_of};
@@ -67,8 +67,11 @@ fn a_control_that_is_off_and_a_test_that_beats_native_are_warned_of() {
 
 #[test]
 fn the_command_in_a_warning_can_be_pasted_and_selects_the_test() {
-    let warning = wasmgauge_harness::Warning::BeatsNative { test: "sum(a[0], $x)".into(), slowdowns: vec![] };
-    assert!(warning.to_string().contains("`explain --test 'sum(a[[]0[]], $x)' --runtime NAME`"), "{warning}");
+    let name = "sum(a[0], $x)";
+    let warning = Warning::BeatsNative { test: name.into(), slowdowns: vec![] }.to_string();
+    assert!(warning.contains("`explain --test 'sum(a[[]0[]], $x)' --runtime NAME`"), "{warning}");
+    let words = shlex::split(warning.split('`').nth(1).unwrap()).unwrap();
+    assert!(Selection { tests: vec![words[2].parse().unwrap()], ..Selection::default() }.keeps_test(name));
 }
 
 #[test]

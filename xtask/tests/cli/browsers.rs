@@ -53,7 +53,6 @@ fn a_command_has_its_streams_and_its_status_but_no_folder() {
     }
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_browser_gets_the_module_only_when_it_has_finished_starting() {
     let place = Place::new();
